@@ -1,0 +1,1 @@
+"""The vocabulary and the rules. Nothing here imports another DREW package."""

@@ -1,0 +1,1 @@
+"""The headless service and the `drew` command."""

@@ -1,0 +1,1 @@
+"""The shipped skills, laid out as a Claude Code plugin."""

@@ -1,0 +1,1 @@
+"""One turn in isolation: runners, workspaces and the gateway."""
