@@ -1,0 +1,128 @@
+"""A chat and what it holds. These structs are the ledger's format: see docs/architecture.md before changing one."""
+
+import uuid
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from drew.config import Capability
+from drew.prices import Usage
+from drew.slack_text import ts_order
+
+OPERATOR = "operator"
+
+Wait = Literal["", "slot", "pause", "cap", "daily_cap"]
+Retry = Literal["", "no_session", "session_rejected", "engine_away"]
+
+
+class Stored(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Binding(Stored, frozen=True):
+    channel: str
+    thread_ts: str
+
+
+class Message(Stored, frozen=True, kw_only=True):
+    """One thing that a turn must handle."""
+
+    id: str
+    author: str
+    text: str
+    at: float
+    author_name: str = ""
+    ts: str = ""
+    quoted: str = ""
+
+
+class Post(Stored, frozen=True, kw_only=True):
+    """mrkdwn that waits to be delivered. Slack stores the id with it, so that it can be found again."""
+
+    id: str
+    text: str
+
+
+class Refusal(Stored, frozen=True):
+    rule: str
+    reason: str
+
+
+class Run(Stored, frozen=True, kw_only=True):
+    """The turn that holds the chat, from the scheduler's claim until it is settled."""
+
+    number: int
+    messages: tuple[Message, ...]
+    capability: Capability
+    session_id: str
+    resume: bool
+    claimed_at: float
+    retry: Retry = ""
+    context_ts: str = ""
+    token_hash: str = ""
+    started: bool = False
+    adopted: bool = False
+    stopping: bool = False
+    usage: dict[str, Usage] = {}
+    refusals: dict[str, Refusal] = {}
+
+
+class Chat(Stored, frozen=True, kw_only=True):
+    id: str
+    title: str
+    profile: str
+    repo: str
+    binding: Binding | None
+    requester: str
+    session_id: str
+    capability: Capability
+    state: Literal["active", "done"]
+    spend_usd: float
+    cap_usd: float
+    created_at: float
+    updated_at: float
+    requester_name: str = ""
+    link: str = ""
+    spend_estimated: bool = False
+    turns: int = 0
+    has_session: bool = False
+    interrupted: bool = False
+    pending: tuple[Message, ...] = ()
+    # Messages of turns that failed before any session took them in, so that "try again" has something to refer to.
+    unheard: tuple[Message, ...] = ()
+    run: Run | None = None
+    waiting_for: Wait = ""
+    # Older messages in the thread are history, and start nothing.
+    since_ts: str = ""
+    accepted: tuple[str, ...] = ()
+    last_reply_ts: str = ""
+    context_ts: str = ""
+    people: tuple[str, ...] = ()
+    posts: tuple[Post, ...] = ()
+    posts_made: int = 0
+    parked: str = ""
+
+    def has_seen(self, ts: str) -> bool:
+        return ts in self.accepted or ts_order(ts) < ts_order(self.since_ts)
+
+
+def session_for(chat_id: str, turn_number: int) -> str:
+    """Derived rather than drawn, so that the rules stay pure. No two turns can start the same session."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"drew:{chat_id}:{turn_number}"))
+
+
+def say(chat: Chat, *texts: str) -> Chat:
+    """The chat, owing one more post for each text."""
+    numbered = enumerate(texts, start=chat.posts_made + 1)
+    posts = tuple(Post(id=f"{chat.id}-{number}", text=text) for number, text in numbered)
+    return replace(chat, posts=chat.posts + posts, posts_made=chat.posts_made + len(posts))
+
+
+def with_run(chat: Chat, **changes: object) -> Chat:
+    return replace(chat, run=replace(chat.run, **changes)) if chat.run else chat
+
+
+def with_people(chat: Chat, *people: str) -> Chat:
+    """Those who spoke in the thread: the only ones whom an answer may ping."""
+    return replace(chat, people=tuple(dict.fromkeys((*chat.people, *people))))

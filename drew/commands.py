@@ -1,0 +1,50 @@
+"""The commands that people type in a thread, and what each does to a chat."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from drew.chat import Chat, Message, with_run
+from drew.slack_text import ts_order
+from drew.wording import chats as wording
+
+
+class Command(Struct, frozen=True):
+    name: Literal["stop", "cancel", "status", "help"]
+
+
+_COMMANDS = (Command("stop"), Command("cancel"), Command("status"), Command("help"))
+
+
+def parse_command(text: str) -> Command | None:
+    """`text` is the whole message, without the mention. People copy commands from `help`, backticks and all."""
+    words = re.sub(r"[`*_]", "", text).lower().rstrip(" \t\r\n.!?,;:…").split()
+    return next((command for command in _COMMANDS if words == [command.name]), None)
+
+
+def obey(chat: Chat, command: Command, now: float, ts: str = "") -> tuple[Chat, str]:
+    """The chat after the command, and the line that answers it. `ts` is the command's place in the thread."""
+    match command.name:
+        case "help":
+            return chat, wording.HELP
+        case "status":
+            return chat, wording.status(chat, now)
+        case "stop":
+            return _stop(chat, ts, now)
+        case "cancel":
+            closed = replace(with_run(chat, stopping=True), pending=(), waiting_for="", state="done", updated_at=now)
+            return closed, wording.cancelled(len(chat.pending))
+
+
+def _stop(chat: Chat, ts: str, now: float) -> tuple[Chat, str]:
+    # The backstop can find a `stop` late. It must not end what was asked for after it.
+    def is_newer(message: Message) -> bool:
+        return bool(ts and message.ts) and ts_order(message.ts) > ts_order(ts)
+
+    if chat.run and chat.run.messages and all(map(is_newer, chat.run.messages)):
+        return chat, wording.LATE_STOP
+    kept = tuple(filter(is_newer, chat.pending))
+    stopped = replace(with_run(chat, stopping=True), pending=kept, waiting_for="", updated_at=now)
+    return stopped, wording.stopped(chat.run is not None, len(chat.pending) - len(kept))

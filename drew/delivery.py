@@ -1,0 +1,31 @@
+"""The outbox's rules: which post goes next in a thread, and what its fate changes."""
+
+from msgspec.structs import replace
+
+from drew.chat import Binding, Post
+from drew.state import State
+
+# A thread, or the id of a local chat.
+Address = Binding | str
+
+
+def next_posts(state: State) -> dict[Address, Post]:
+    heads: dict[Address, Post] = {chat.binding or chat.id: chat.posts[0] for chat in state.chats.values() if chat.posts}
+    return heads | {loose.binding: loose.post for loose in reversed(state.loose_posts)}
+
+
+def outbox_depth(state: State) -> int:
+    return len(state.loose_posts) + sum(len(chat.posts) for chat in state.chats.values())
+
+
+def delivered(state: State, post: Post) -> State:
+    for chat in state.chats.values():
+        if chat.posts and chat.posts[0].id == post.id:
+            return state.with_chat(replace(chat, posts=chat.posts[1:], parked=""))
+    return replace(state, loose_posts=tuple(loose for loose in state.loose_posts if loose.post.id != post.id))
+
+
+def undeliverable(state: State, binding: Binding, post: Post, error: str) -> State:
+    """A chat keeps its posts, and runs no turn whose answer nobody could read. A post with no chat is dropped."""
+    chat = state.chat_in(binding)
+    return state.with_chat(replace(chat, parked=error)) if chat and post in chat.posts else delivered(state, post)

@@ -1,0 +1,119 @@
+"""The control socket's messages: one JSON object a line. docs/protocol.md describes them for script authors."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from drew.config import Capability
+from drew.errors import DrewError
+
+VERSION = 1
+MAX_TURN_TEXT_BYTES = 1_000_000
+# JSON can spell a byte of text in six.
+MAX_REQUEST_BYTES = 7 * MAX_TURN_TEXT_BYTES
+
+
+class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    id: int = 0
+
+
+class Send(Request, frozen=True, tag="chat"):
+    """A local turn. With no `chat`, it starts a new one."""
+
+    text: str
+    chat: str = ""
+    repo: str = ""
+    wait: bool = True
+
+
+class Stop(Request, frozen=True, tag="stop"):
+    chat: str
+
+
+class Cancel(Request, frozen=True, tag="cancel"):
+    chat: str
+
+
+class Tick(Request, frozen=True, tag="tick"):
+    pass
+
+
+class GetHealth(Request, frozen=True, tag="health"):
+    pass
+
+
+AnyRequest = Send | Stop | Cancel | Tick | GetHealth
+
+
+class Check(Struct, frozen=True):
+    """One line of health. `ok` is None for a part that is turned off."""
+
+    ok: bool | None
+    detail: str
+
+
+class TurnReply(Struct, frozen=True, kw_only=True):
+    chat: str
+    session_id: str
+    capability: Capability
+    reply: str
+    cost_usd: float
+    spend_usd: float
+    ok: bool
+
+
+class Hello(Struct, frozen=True, tag="hello"):
+    version: int
+    pid: int
+
+
+class Reply(Struct, frozen=True, tag="reply"):
+    id: int
+    ok: bool
+    result: Any = None
+    error: str = ""
+
+
+class Queued(Struct, frozen=True, tag="queued"):
+    """The message of request `id` is in the ledger."""
+
+    id: int
+    chat: str
+
+
+class TurnEvent(Struct, frozen=True, tag="event"):
+    """One line of a turn's stream-json, for request `id`."""
+
+    id: int
+    event: Raw
+
+
+Notice = Hello | Reply | Queued | TurnEvent
+
+_requests = msgspec.json.Decoder(AnyRequest)
+_notices = msgspec.json.Decoder(Notice)
+
+
+def encode(message: AnyRequest | Notice) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def decode_request(line: bytes) -> AnyRequest:
+    try:
+        request: AnyRequest = _requests.decode(line)
+    except (ValueError, RecursionError) as error:
+        raise DrewError(f"Not a valid request: {error}") from None
+    return request
+
+
+def decode_notice(line: bytes) -> Notice:
+    notice: Notice = _notices.decode(line)
+    return notice
+
+
+def check_turn_text(text: str, size_bytes: int) -> None:
+    if not text.strip():
+        raise DrewError("The message is empty.")
+    if size_bytes > MAX_TURN_TEXT_BYTES:
+        raise DrewError("The message is over 1 MB. Put the text in a file in the repository, and refer to that.")

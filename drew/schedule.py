@@ -1,0 +1,52 @@
+"""Which chats get a turn now, and why the others wait."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from drew.chat import Chat, Message, Retry, Run, Wait, say, session_for
+from drew.config import Capability, Config
+from drew.state import State
+from drew.wording import chats as wording
+
+
+def schedule(
+    state: State, config: Config, now: float, occupied: Collection[str], only: Collection[str] | None
+) -> State:
+    """`occupied` chats may still have a container, though their turn is settled. `only` limits which chats count."""
+    chats = [chat for chat in state.chats.values() if (chat.run or chat.pending) and (only is None or chat.id in only)]
+    running = {chat.id for chat in chats if chat.run}
+    free = config.max_running_turns - len(running | set(occupied))
+    soon_free = config.max_running_turns - len(running)
+    for chat in sorted((chat for chat in chats if not chat.run and not chat.parked), key=_place_in_line):
+        if soon_free <= 0:
+            chat = _told(chat, "slot")
+        elif free > 0 and chat.id not in occupied:
+            chat = claim(replace(chat, pending=(), waiting_for=""), chat.pending, chat.capability, now)
+            free -= 1
+        soon_free -= 1
+        state = state.with_chat(chat)
+    return state
+
+
+def _place_in_line(chat: Chat) -> float:
+    return chat.pending[0].at
+
+
+def _told(chat: Chat, reason: Wait) -> Chat:
+    return chat if chat.waiting_for == reason else say(replace(chat, waiting_for=reason), wording.waiting(reason, chat))
+
+
+def claim(chat: Chat, messages: tuple[Message, ...], capability: Capability, now: float, retry: Retry = "") -> Chat:
+    number = chat.turns + 1
+    resume = chat.has_session and retry not in ("no_session", "session_rejected")
+    run = Run(
+        number=number,
+        messages=messages,
+        capability=capability,
+        session_id=chat.session_id if resume else session_for(chat.id, number),
+        resume=resume,
+        claimed_at=now,
+        retry=retry,
+    )
+    return replace(chat, run=run, turns=number, updated_at=now)

@@ -1,0 +1,90 @@
+"""The one transaction that ends a turn: its cost, its session, and what the thread is told."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from drew.chat import Chat, Run, say
+from drew.config import Config
+from drew.mrkdwn import render
+from drew.schedule import claim
+from drew.slack_text import to_plain
+from drew.spend import turn_cost, with_day_spend
+from drew.state import State
+from drew.stream import Summary
+from drew.turn import Outcome, TurnRecord
+from drew.verdict import Again, Answered, Failed, Stopped, Verdict, judge
+from drew.wording import turns as wording
+
+_UNHEARD_KEPT = 10
+
+
+def settle(
+    state: State, chat_id: str, outcome: Outcome, summary: Summary, config: Config, now: float
+) -> tuple[State, TurnRecord]:
+    chat = state.chats[chat_id]
+    run = chat.run
+    assert run is not None
+    verdict = judge(run, outcome, summary, config.timeout_s(run.capability))
+    cost = turn_cost(summary, run.usage.values(), config.model.prices)
+    chat = replace(
+        _with_session(chat, run, summary, verdict),
+        run=None,
+        spend_usd=round(chat.spend_usd + cost.usd, 6),
+        spend_estimated=chat.spend_estimated or cost.estimated,
+        updated_at=now,
+    )
+    if run.retry == "session_rejected" and summary.model_answered:
+        chat = say(chat, wording.NEW_SESSION)
+    match verdict:
+        case Answered() if chat.binding:
+            chat = say(chat, *(render(verdict.markdown, chat.people) or [wording.EMPTY]))
+        case Failed() if chat.binding:
+            chat = say(chat, verdict.line)
+        case Again():
+            chat = claim(chat, run.messages, run.capability, now, verdict.reason)
+    name, reply = _as_recorded(verdict)
+    record = TurnRecord(
+        number=run.number,
+        messages=run.messages,
+        capability=run.capability,
+        session_id=run.session_id,
+        resumed=run.resume,
+        started_at=run.claimed_at,
+        ended_at=now,
+        verdict=name,
+        reply=reply,
+        cost_usd=cost.usd,
+        cost_estimated=cost.estimated,
+        refusals=tuple(run.refusals.values()),
+        outcome=outcome,
+    )
+    return with_day_spend(state.with_chat(chat), cost.usd, now), record
+
+
+def _with_session(chat: Chat, run: Run, summary: Summary, verdict: Verdict) -> Chat:
+    """A new session replaces an old one only when the model has answered in it."""
+    if summary.model_answered or (summary.session_opened and (run.resume or not chat.has_session)):
+        return replace(
+            chat,
+            session_id=run.session_id,
+            has_session=True,
+            interrupted=summary.model_answered and not isinstance(verdict, Answered),
+            context_ts=run.context_ts or chat.context_ts,
+            unheard=(),
+        )
+    if isinstance(verdict, Failed):
+        return replace(chat, unheard=(chat.unheard + run.messages)[-_UNHEARD_KEPT:])
+    return chat
+
+
+def _as_recorded(verdict: Verdict) -> tuple[Literal["answered", "failed", "stopped", "retried"], str]:
+    match verdict:
+        case Answered():
+            return "answered", verdict.markdown
+        case Failed():
+            return "failed", to_plain(verdict.line)
+        case Stopped():
+            return "stopped", wording.STOPPED
+        case Again():
+            return "retried", wording.RETRIED

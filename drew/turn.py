@@ -1,0 +1,56 @@
+"""What crosses the runner seam, and what a turn's folder keeps. All of it is serialisable."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from drew.chat import Message, Refusal
+from drew.config import Capability
+
+Ending = Literal["exited", "stopped", "timeout", "lost", "no_checkout", "clone_failed", "not_started"]
+
+
+class TurnId(Struct, frozen=True):
+    chat: str
+    number: int
+
+
+class TurnSpec(Struct, frozen=True, kw_only=True):
+    turn: TurnId
+    repo: str
+    profile: str
+    session_id: str
+    resume: bool
+    capability: Capability
+    frame: str
+    message: str
+    timeout_s: float
+    budget_usd: float
+
+
+class Outcome(Struct, frozen=True):
+    """How the container ended. What the agent did is in the transcript."""
+
+    ending: Ending
+    exit_code: int = 0
+    detail: str = ""
+    checkout: str = ""
+    cloned: bool = False
+
+
+class TurnRecord(Struct, frozen=True, kw_only=True):
+    """outcome.json. `reply` is the agent's Markdown when `verdict` is "answered", else DREW's line, as plain text."""
+
+    number: int
+    messages: tuple[Message, ...]
+    capability: Capability
+    session_id: str
+    resumed: bool
+    started_at: float
+    ended_at: float
+    verdict: Literal["answered", "failed", "stopped", "retried"]
+    reply: str
+    cost_usd: float
+    cost_estimated: bool
+    refusals: tuple[Refusal, ...]
+    outcome: Outcome

@@ -1,0 +1,1 @@
+"""Every sentence that DREW says to people. Each function returns mrkdwn, with its arguments escaped."""
