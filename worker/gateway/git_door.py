@@ -1,0 +1,61 @@
+"""git's smart HTTP protocol, served from the mirror."""
+
+import re
+
+from aiohttp import web
+
+from drew.errors import DrewError, Unavailable
+from drew.wording import refusals
+from worker.gateway.git import git, git_process
+from worker.gateway.mirror import Mirror
+from worker.gateway.visit import Visit
+
+
+def packet(data: bytes) -> bytes:
+    return b"%04x%s" % (len(data) + 4, data)
+
+
+async def serve_git(visit: Visit, mirror: Mirror) -> web.StreamResponse:
+    request = visit.request
+    match request.method, request.path.removeprefix("/git"), request.query.get("service"):
+        case "GET", "/info/refs", "git-upload-pack":
+            return await _advertise(visit, mirror, "upload-pack")
+        case "POST", "/git-upload-pack", _:
+            return await _upload_pack(visit, mirror)
+        case ("GET", "/info/refs", "git-receive-pack") | ("POST", "/git-receive-pack", _):
+            # git shows the text of a 403 on its first request.
+            return web.Response(status=403, text=await visit.refuse(refusals.READ_ONLY_PUSH))
+    return web.Response(status=403, text=await visit.refuse(refusals.no_door(request.method, request.path)))
+
+
+def _protocol(visit: Visit) -> dict[str, str]:
+    asked = visit.request.headers.get("Git-Protocol", "")
+    return {"GIT_PROTOCOL": asked if re.fullmatch(r"version=\d", asked) else ""}
+
+
+async def _advertise(visit: Visit, mirror: Mirror, service: str) -> web.Response:
+    try:
+        await mirror.refresh()
+    except (DrewError, Unavailable) as error:
+        return web.Response(status=502, text=str(error))
+    refs = await git(
+        mirror.path, service, "--stateless-rpc", "--advertise-refs", str(mirror.path), env=_protocol(visit)
+    )
+    body = packet(f"# service=git-{service}\n".encode()) + b"0000" + refs
+    return web.Response(body=body, content_type=f"application/x-git-{service}-advertisement")
+
+
+async def _upload_pack(visit: Visit, mirror: Mirror) -> web.StreamResponse:
+    wants = await visit.request.read()
+    response = web.StreamResponse(headers={"Content-Type": "application/x-git-upload-pack-result"})
+    async with git_process(
+        mirror.path, "upload-pack", "--stateless-rpc", str(mirror.path), env=_protocol(visit)
+    ) as child:
+        assert child.stdin and child.stdout
+        child.stdin.write(wants)
+        child.stdin.close()
+        await response.prepare(visit.request)
+        while chunk := await child.stdout.read(2**18):
+            await response.write(chunk)
+        await child.wait()
+    return response

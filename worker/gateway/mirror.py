@@ -1,0 +1,88 @@
+"""A bare copy of a repository on the host. Turns fetch from it, and only it talks to the real one."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable, Mapping
+
+from drew.config import Capability, Repo
+from drew.errors import DrewError, Unavailable
+from drew.paths import Paths
+from drew.text import one_line
+from worker.gateway.git import GitFailed, git
+
+GitAccess = Callable[[Repo, Capability], Awaitable[Mapping[str, str]]]
+
+_HEAD_FRESH_S = 300
+_NOT_A_PASSING_FAULT = re.compile(
+    r"not found|not a git repository|not appear to be a git|Authentication failed|could not read Username"
+    r"|Permission denied|error: 40[13]|dubious ownership|Host key verification",
+    re.IGNORECASE,
+)
+
+
+class Mirror:
+    def __init__(self, paths: Paths, repo: Repo, access: GitAccess) -> None:
+        self.repo = repo
+        self.path = paths.root / "mirrors" / f"{repo.name.lower()}.git"
+        self._access = access
+        self._lock = asyncio.Lock()
+        self._fetch_began_at = 0.0
+        self._default_branch = ""
+        self._head_read_at = 0.0
+
+    async def upstream(self, capability: Capability, *args: str, timeout_s: float = 1800, **env: str) -> bytes:
+        """Runs a git command that talks to the real repository."""
+        # Without this a connection that went dead holds the mirror's lock until the timeout.
+        stall = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
+        access = await self._access(self.repo, capability)
+        return await git(self.path, *args, env={**stall, **access, **env}, timeout_s=timeout_s)
+
+    async def default_branch(self, fresh: bool = False) -> str:
+        """Raises `DrewError` for a repository that is wrong, and `Unavailable` for one that is out of reach."""
+        if fresh or not self._head_read_at or time.monotonic() - self._head_read_at > _HEAD_FRESH_S:
+            await self._create()
+            try:
+                listing = await self.upstream(
+                    "read", "ls-remote", "--symref", "--", self.repo.git_url, "HEAD", timeout_s=30
+                )
+            except GitFailed as error:
+                raise self._explained(error) from None
+            if not (head := re.match(r"ref: refs/heads/(\S+)", listing.decode(errors="replace"))):
+                raise DrewError(f"The repository {self.repo.name} has no default branch. Push a first commit to it.")
+            if head[1] != self._default_branch:
+                await git(self.path, "symbolic-ref", "HEAD", f"refs/heads/{head[1]}")
+            self._default_branch, self._head_read_at = head[1], time.monotonic()
+        return self._default_branch
+
+    async def refresh(self) -> None:
+        asked_at = time.monotonic()
+        async with self._lock:
+            # Turns that start together share a fetch, but only one that began after they asked.
+            if self._fetch_began_at > asked_at:
+                return
+            await self.default_branch()
+            began_at = time.monotonic()
+            try:
+                await self.upstream(
+                    "read",
+                    *("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", self.repo.git_url),
+                    *("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"),
+                )
+            except GitFailed as error:
+                raise self._explained(error) from None
+            self._fetch_began_at = began_at
+
+    async def _create(self) -> None:
+        if not (self.path / "objects").exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            await git(self.path, "init", "--quiet", "--bare", "--template=")
+
+    def _explained(self, error: GitFailed) -> DrewError | Unavailable:
+        said = one_line(next((line for line in str(error).splitlines() if "fatal:" in line), str(error)), 200)
+        if _NOT_A_PASSING_FAULT.search(str(error)):
+            return DrewError(
+                f"Cannot read the repository {self.repo.name} ({said}). "
+                "Check its `name` and `git_url`; a private one needs GITHUB_TOKEN or a GitHub App."
+            )
+        return Unavailable(f"Cannot reach the repository {self.repo.name} ({said}).")

@@ -1,0 +1,51 @@
+"""Everything that runs turns on one machine: its gateway, its sandbox and the runner over them."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import aiohttp
+import structlog
+
+from drew.config import Config
+from drew.errors import DrewError, Unavailable
+from drew.grant import Authority
+from drew.secrets import Secrets
+from worker.docker_api import DockerApi
+from worker.docker_runner import DockerSandbox
+from worker.gateway.credentials import Credentials
+from worker.gateway.server import Gateway
+from worker.image.build import build_image, has_image
+from worker.process_runner import ProcessSandbox
+from worker.run_turn import LocalRunner
+
+log = structlog.get_logger()
+
+
+class Machine:
+    def __init__(self, config: Config, secrets: Secrets, authority: Authority, http: aiohttp.ClientSession) -> None:
+        root = Path(config.audit_dir)
+        self._docker = DockerApi() if config.runner == "docker" else None
+        sandbox = DockerSandbox(root, self._docker) if self._docker else ProcessSandbox(root, config.claude_path)
+        self.credentials = Credentials(config.github, secrets)
+        self.gateway = Gateway(config, secrets, self.credentials, authority, http)
+        self.runner = LocalRunner(config, sandbox, self.gateway, authority)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with self.gateway.listening():
+                yield
+        finally:
+            if self._docker:
+                self._docker.close()
+
+    async def get_ready(self) -> str:
+        """Builds the worker image if it is missing, and says what runs turns here."""
+        try:
+            if self._docker and not await self._docker.call(has_image):
+                log.warning("building the worker image, which takes a few minutes")
+                await self._docker.call(lambda api: build_image(api, lambda _: None, {}))
+            return await self.runner.check()
+        except Unavailable as outage:
+            raise DrewError(str(outage)) from None

@@ -1,0 +1,29 @@
+"""The runner seam. Every call may be repeated, because recovery is the normal path run again."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from drew.turn import Outcome, TurnId, TurnSpec
+
+
+class Runner(Protocol):
+    async def check(self) -> str:
+        """Says what runs turns here, or raises `DrewError` with what is missing."""
+
+    async def start(self, spec: TurnSpec) -> Outcome | None:
+        """Returns an outcome when the turn cannot begin."""
+
+    async def find(self, turn: TurnId) -> bool:
+        """Whether the turn ever began. After False, it never will unless `start` is called again."""
+
+    async def follow(self, turn: TurnId, transcript: Path) -> Outcome:
+        """Appends the turn's stream-json to `transcript`, from where that file ends, until the turn is over."""
+
+    async def stop(self, turn: TurnId) -> None: ...
+
+    async def release(self, turn: TurnId) -> None:
+        """Removes what is left of a turn whose outcome is safe in the ledger."""
+
+    async def sweep(self, is_wanted: Callable[[str], bool]) -> None:
+        """Removes this installation's containers, but for those of the wanted chats."""
