@@ -1,0 +1,68 @@
+"""Gathers what a turn is told, and writes its folder."""
+
+import structlog
+
+from drew.chat import Chat, Run, with_people, with_run
+from drew.config import Config
+from drew.errors import DrewError, Unavailable
+from drew.frame import Remark, compose, frame
+from drew.turn import TurnId, TurnSpec
+from engine.ledger import Ledger
+from engine.ledger_file import read_record
+from engine.slack.context import thread_context
+from engine.slack.workspace import SlackWorkspace
+from engine.tasks import Clock
+
+log = structlog.get_logger()
+
+
+class Briefing:
+    def __init__(self, ledger: Ledger, config: Config, slack: SlackWorkspace | None, clock: Clock) -> None:
+        self._ledger = ledger
+        self._config = config
+        self._slack = slack
+        self._clock = clock
+
+    async def prepare(self, chat: Chat, run: Run) -> TurnSpec:
+        remarks = await self._remarks(chat, run)
+        chat = self._ledger.state.chats[chat.id]
+        budget_usd = chat.cap_usd - chat.spend_usd
+        spec = TurnSpec(
+            turn=TurnId(chat.id, run.number),
+            repo=chat.repo,
+            profile=chat.profile,
+            session_id=run.session_id,
+            resume=run.resume,
+            capability=run.capability,
+            frame=frame(chat, self._config.profile(chat.profile)),
+            message=compose(chat, run, remarks, budget_usd),
+            timeout_s=self._config.timeout_s(run.capability),
+            budget_usd=budget_usd,
+        )
+        folder = self._ledger.paths.turn(chat.id, run.number)
+        folder.frame.write_bytes(spec.frame.encode())
+        folder.message.write_bytes(spec.message.encode())
+        return spec
+
+    async def _remarks(self, chat: Chat, run: Run) -> list[Remark]:
+        if chat.binding and self._slack:
+            try:
+                context = await thread_context(self._slack, chat.binding, chat, run)
+            except (Unavailable, DrewError) as error:
+                # The mark stays where it is, so the next turn is given what this one misses.
+                log.warning("the turn goes without the thread", chat=chat.id, cause=str(error))
+            else:
+                self._ledger.update_chat(
+                    chat.id, lambda chat: with_run(with_people(chat, *context.people), context_ts=context.newest_ts)
+                )
+                return context.remarks
+        return [] if run.resume else self._recorded_turns(chat, run)
+
+    def _recorded_turns(self, chat: Chat, run: Run) -> list[Remark]:
+        remarks = []
+        for number in range(1, run.number):
+            record = read_record(self._ledger.paths.turn(chat.id, number))
+            if record and record.verdict != "retried":
+                remarks += [Remark(message.author_name or message.author, message.text) for message in record.messages]
+                remarks.append(Remark("DREW", record.reply))
+        return remarks

@@ -1,0 +1,96 @@
+"""The `drew` command."""
+
+import asyncio
+import sys
+from typing import Annotated
+
+import typer
+
+from drew import protocol
+from drew.errors import DrewError, Unavailable
+from engine.cli.chat import chat
+from engine.cli.common import ChatId, ConfigOption, ask, config_from, show, tell
+from engine.cli.logs import logs
+from engine.cli.status import status
+
+# Typer's own tracebacks show local variables, and some of those are keys.
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+image_app = typer.Typer(no_args_is_help=True, help="The worker image.")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"drew {version('drew')}")
+        raise typer.Exit
+
+
+@app.callback()
+def drew(
+    context: typer.Context,
+    config: ConfigOption = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """DREW: a Claude Code harness whose terminal is a Slack thread."""
+    context.obj = config
+
+
+@app.command()
+def engine(context: typer.Context, config: ConfigOption = None) -> None:
+    """Run the service."""
+    from engine.cli.lifetime import serve
+
+    asyncio.run(serve(config_from(context, config)))
+
+
+app.command()(chat)
+app.command()(status)
+app.command()(logs)
+
+
+@app.command()
+def stop(context: typer.Context, chat_id: ChatId, config: ConfigOption = None) -> None:
+    """End a chat's running turn and drop its waiting messages."""
+    show(ask(config_from(context, config), protocol.Stop(chat=chat_id)))
+
+
+@app.command()
+def cancel(context: typer.Context, chat_id: ChatId, config: ConfigOption = None) -> None:
+    """Stop a chat, drop its watches and close it."""
+    show(ask(config_from(context, config), protocol.Cancel(chat=chat_id)))
+
+
+@app.command()
+def tick(context: typer.Context, config: ConfigOption = None) -> None:
+    """Run one tick now."""
+    show(ask(config_from(context, config), protocol.Tick()))
+
+
+@image_app.command()
+def build(
+    build_arg: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Such as BASE_IMAGE=…")] = None,
+    network: Annotated[str | None, typer.Option(help="The Docker network to build in.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Build the worker image."""
+    from engine.cli.image import build_with_progress
+
+    show(asyncio.run(build_with_progress(build_arg or [], network)))
+
+
+app.add_typer(image_app, name="image")
+
+
+def main() -> None:
+    try:
+        app(prog_name="drew")
+    except (DrewError, Unavailable) as problem:
+        tell(f"drew: {problem}")
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""chats.json, and the only way to change it."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+import portalocker
+from msgspec.structs import replace
+
+from drew.chat import Chat
+from drew.errors import DrewError
+from drew.files import write_whole
+from drew.paths import Paths
+from drew.state import State
+from engine.ledger_file import read_state
+
+T = TypeVar("T")
+Subscriber = Callable[[State, State], None]
+
+
+class Locked(DrewError):
+    def __init__(self, paths: Paths, holder: str) -> None:
+        super().__init__(
+            f"{paths.root} is in use by {holder or 'another DREW process'}. One engine runs per audit_dir."
+        )
+        self.holder = holder
+
+
+@contextlib.contextmanager
+def open_ledger(paths: Paths, holder: str) -> Iterator["Ledger"]:
+    """Holds the file lock until the block ends. `holder` is what a process that finds it locked is told."""
+    try:
+        paths.root.mkdir(parents=True, exist_ok=True)
+        paths.root.chmod(0o700)
+        lock = paths.lock.open("a+")
+    except OSError as error:
+        raise DrewError(f"Cannot use {paths.root} as `audit_dir`: {error.strerror}.") from None
+    with lock:
+        try:
+            portalocker.lock(lock, portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING)
+        except portalocker.LockException:
+            raise Locked(paths, paths.lock.read_text()) from None
+        lock.truncate(0)
+        lock.write(f"{holder} (pid {os.getpid()} on {os.uname().nodename})")
+        lock.flush()
+        yield Ledger(paths, read_state(paths))
+
+
+class Ledger:
+    """A commit is synchronous, so no other task can run between reading `state` and committing a change to it."""
+
+    def __init__(self, paths: Paths, state: State) -> None:
+        self.paths = paths
+        self.state = state
+        self._subscribers: list[Subscriber] = []
+        self._encoded: dict[str, tuple[Chat, msgspec.Raw]] = {}
+
+    def commit(self, state: State) -> None:
+        """If the write fails, nothing has changed."""
+        if state is self.state or state == self.state:
+            return
+        write_whole(self.paths.ledger, self._encode(state))
+        before, self.state = self.state, state
+        for subscriber in list(self._subscribers):
+            subscriber(before, state)
+
+    def _encode(self, state: State) -> bytes:
+        # Chats are immutable, so most of them need not be encoded again.
+        known = self._encoded
+        self._encoded = {
+            key: entry
+            if (entry := known.get(key)) and entry[0] is chat
+            else (chat, msgspec.Raw(msgspec.json.encode(chat)))
+            for key, chat in state.chats.items()
+        }
+        return msgspec.json.encode(replace(state, chats={key: entry[1] for key, entry in self._encoded.items()}))
+
+    def update_chat(self, chat_id: str, change: Callable[[Chat], Chat]) -> Chat:
+        chat = change(self.state.chats[chat_id])
+        self.commit(self.state.with_chat(chat))
+        return chat
+
+    @contextlib.contextmanager
+    def subscribed(self, subscriber: Subscriber) -> Iterator[None]:
+        self._subscribers.append(subscriber)
+        try:
+            yield
+        finally:
+            self._subscribers.remove(subscriber)
+
+    async def until(self, find: Callable[[State], T | None]) -> T:
+        """The first truthy value of `find`. It is asked at every commit, so no passing state is missed."""
+        if found := find(self.state):
+            return found
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+
+        def look(_: State, state: State) -> None:
+            if not future.done() and (found := find(state)):
+                future.set_result(found)
+
+        with self.subscribed(look):
+            return await future

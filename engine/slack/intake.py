@@ -1,0 +1,118 @@
+"""Takes each accepted message from the inbox to its chat, in order within each thread."""
+
+import asyncio
+import contextlib
+
+from ulid import ULID
+
+from drew import intake as rules
+from drew.backstop import with_direct_channel
+from drew.chat import Binding, Message
+from drew.commands import parse_command
+from drew.config import DEFAULT_PROFILE, Config
+from drew.errors import Unavailable
+from drew.people import Person
+from drew.slack_message import SlackMessage, from_event
+from drew.slack_text import ts_order, without_mention
+from drew.wording import chats as wording
+from engine.ledger import Ledger
+from engine.slack.api import Json, SlackRefused, call
+from engine.slack.workspace import SlackWorkspace
+from engine.tasks import Clock, Lanes, on_every_change
+
+_REACTION_TRIES = 5
+
+
+class Intake:
+    def __init__(self, ledger: Ledger, config: Config, slack: SlackWorkspace, clock: Clock) -> None:
+        self._ledger = ledger
+        self._config = config
+        self._slack = slack
+        self._clock = clock
+        self._nudge = asyncio.Event()
+        self._lanes = Lanes("intake", self._empty_inbox, self._nudge.set)
+        self._reactions = Lanes("reaction", self._react, self._nudge.set)
+
+    async def on_payload(self, payload: Json) -> None:
+        me = await self._slack.identity()
+        if message := from_event(payload.get("event") or {}, me.user):
+            await self.hear(message)
+
+    async def hear(self, message: SlackMessage) -> None:
+        """The one way in, for the listener and the backstop alike."""
+        me = await self._slack.identity()
+        listened_to = self._slack.settings.dms if message.is_direct else message.channel in me.channel_ids.values()
+        if listened_to and message.addresses(me.user):
+            state = rules.receive(self._ledger.state, message)
+            self._ledger.commit(with_direct_channel(state, message.channel, message.ts) if message.is_direct else state)
+
+    async def run(self) -> None:
+        try:
+            await on_every_change("intake", self._ledger, self._nudge, self._step)
+        finally:
+            await self._lanes.close()
+            await self._reactions.close()
+
+    def is_idle(self) -> bool:
+        return not self._lanes.busy and not self._reactions.busy and not self._nudge.is_set()
+
+    def _step(self) -> None:
+        for message in self._ledger.state.inbox:
+            self._lanes.ensure(message.binding)
+
+    async def _empty_inbox(self, binding: Binding) -> None:
+        while waiting := [message for message in self._ledger.state.inbox if message.binding == binding]:
+            await self._take(min(waiting, key=lambda message: ts_order(message.ts)))
+
+    async def _take(self, heard: SlackMessage) -> None:
+        ledger, me = self._ledger, await self._slack.identity()
+        person = await self._slack.person(heard.user)
+        if person.standing != "member":
+            ledger.commit(rules.refuse_person(ledger.state, heard, person))
+            return
+        self._reactions.ensure((heard.channel, heard.ts))
+        text = await self._slack.readable(without_mention(heard.text, me.user))
+        if command := parse_command(text):
+            ledger.commit(rules.take_command(ledger.state, heard, command, self._clock()))
+        else:
+            await self._take_for_turn(heard, person, text)
+
+    async def _take_for_turn(self, heard: SlackMessage, person: Person, text: str) -> None:
+        message = Message(
+            id=heard.id,
+            author=person.id,
+            author_name=person.name,
+            text=text,
+            quoted=await self._slack.readable(heard.quoted),
+            ts=heard.ts,
+            at=self._clock(),
+        )
+        repo, profile = await self._defaults(heard.channel)
+        link = await self._slack.link(heard.binding)
+        state = self._ledger.state
+        chat = state.chat_in(heard.binding) or rules.new_chat(
+            str(ULID()), message, repo, profile, self._config, heard.binding, link, rules.history_ends(state, heard)
+        )
+        if rules.is_full(chat):
+            self._ledger.commit(rules.reply_only(state, heard, wording.TOO_MANY_PENDING))
+        else:
+            self._ledger.commit(rules.taken_by(state, rules.enqueue(chat, message), heard))
+
+    async def _defaults(self, channel: str) -> tuple[str, str]:
+        """The repository and the profile of a new chat in this channel."""
+        ids = (await self._slack.identity()).channel_ids
+        repos = (repo for repo in self._config.repos if channel in map(ids.get, repo.channels))
+        profiles = (
+            name for name, profile in self._config.profiles.items() if channel in map(ids.get, profile.channels)
+        )
+        return next(repos, self._config.repos[0]).name, next(profiles, DEFAULT_PROFILE)
+
+    async def _react(self, target: tuple[str, str]) -> None:
+        """A courtesy, so it is not in the ledger, and its failure fails nothing."""
+        with contextlib.suppress(SlackRefused):
+            for _ in range(_REACTION_TRIES):
+                try:
+                    await call(self._slack.web.reactions_add, channel=target[0], timestamp=target[1], name="eyes")
+                    return
+                except Unavailable as outage:
+                    await asyncio.sleep(outage.retry_after_s or 0.5)

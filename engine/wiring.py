@@ -1,0 +1,168 @@
+"""Puts the parts together. They meet only in the ledger, and `drew engine` and a lone command use the same ones."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from pathlib import Path
+
+import aiohttp
+
+from drew.config import Config
+from drew.delivery import outbox_depth
+from drew.paths import Paths
+from drew.protocol import Check
+from drew.secrets import Secrets
+from drew.text import count, duration
+from engine import preflight
+from engine.authority import LedgerAuthority
+from engine.briefing import Briefing
+from engine.control.commands import Commands
+from engine.control.local_turns import LocalTurns
+from engine.control.server import ControlServer
+from engine.health import Health
+from engine.ledger import Ledger, open_ledger
+from engine.outbox import Outbox
+from engine.scheduler import Scheduler
+from engine.slack.backstop import Backstop
+from engine.slack.intake import Intake
+from engine.slack.listener import Listener
+from engine.slack.workspace import SlackWorkspace
+from engine.tasks import Clock, cancel_all
+from engine.tick import Job, Ticker
+from worker.machine import Machine
+
+SERVICE = "drew engine"
+LONE_COMMAND = "a drew command"
+
+
+class Engine:
+    """As a `service` it listens, ticks and runs every chat. For a lone command it runs only the chats asked for."""
+
+    def __init__(
+        self, ledger: Ledger, config: Config, secrets: Secrets, http: aiohttp.ClientSession, clock: Clock, service: bool
+    ) -> None:
+        self.ledger = ledger
+        self._config = config
+        self._secrets = secrets
+        self._http = http
+        self._clock = clock
+        self._service = service
+        self._health = Health()
+        self._can_run_turns = False
+        self._checking = asyncio.Lock()
+
+        self.machine = Machine(config, secrets, LedgerAuthority(ledger, config, clock), http)
+        slack = SlackWorkspace(config, secrets, http, clock) if config.slack and secrets.slack_bot_token else None
+        briefing = Briefing(ledger, config, slack, clock)
+        self.scheduler = Scheduler(ledger, config, self.machine.runner, briefing, clock, None if service else set())
+        self._outbox = Outbox(ledger, slack)
+        self._jobs: dict[str, Job] = {"sweep": self._sweep}
+        self._parts: list[Callable[[], Coroutine[None, None, None]]] = [self.scheduler.run, self._outbox.run]
+        self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle]
+        self._start_checks: list[Callable[[], Awaitable[object]]] = []
+        if slack:
+            self._add_slack(slack)
+        else:
+            self._health.report("slack", None, "no [slack] table in the config")
+        self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
+        if service:
+            self._parts.append(self.ticker.run)
+            self._idle_checks.append(self.ticker.is_idle)
+        local_turns = LocalTurns(ledger, config, clock, self._admit)
+        commands = Commands(ledger, self.scheduler, local_turns, self.tick, self.health, clock)
+        self.control = ControlServer(ledger.paths.control_socket, commands.handle)
+
+    def _add_slack(self, slack: SlackWorkspace) -> None:
+        intake = Intake(self.ledger, self._config, slack, self._clock)
+        backstop = Backstop(self.ledger, slack, self._health, intake.hear, self._clock)
+        self._jobs["backstop"] = backstop.sweep
+        self._parts.append(intake.run)
+        self._idle_checks.append(intake.is_idle)
+        if self._service:
+            app_token = self._secrets.slack_app_token
+            listener = Listener(
+                slack, app_token, self._health, intake.on_payload, lambda: self.ticker.hurry("backstop")
+            )
+            self._parts.append(listener.run)
+            self._start_checks += [listener.check, backstop.mark_channels]
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # The gateway first, because turns that outlived the last engine are waiting for it.
+        async with self.machine.running():
+            if self._service:
+                await self._check_set_up()
+            async with self.control.listening():
+                parts = [asyncio.create_task(part()) for part in self._parts]
+                try:
+                    await asyncio.sleep(0)
+                    yield
+                finally:
+                    await cancel_all(*parts)
+
+    async def _check_set_up(self) -> None:
+        if self._config.slack:
+            preflight.require_slack_tokens(self._secrets)
+        preflight.require_model_key(self._secrets)
+        checks: list[Callable[[], Awaitable[object]]] = [
+            lambda: preflight.check_model_key(self._config, self._secrets, self._http),
+            *(mirror.default_branch for mirror in self.machine.gateway.mirrors.values()),
+            *self._start_checks,
+        ]
+        await preflight.tolerating_outages(check() for check in checks)
+        await self._ready_for_turns()
+
+    async def _ready_for_turns(self) -> None:
+        async with self._checking:
+            if not self._can_run_turns:
+                preflight.require_model_key(self._secrets)
+                self._health.report("runner", True, await self.machine.get_ready())
+                self._can_run_turns = True
+
+    async def _admit(self, chat_id: str) -> None:
+        await self._ready_for_turns()
+        self.scheduler.include(chat_id)
+
+    async def _sweep(self) -> None:
+        self._outbox.retry_parked()
+        await self.scheduler.sweep()
+
+    async def tick(self) -> dict[str, str]:
+        if not self._service:
+            await self._ready_for_turns()
+            self.scheduler.only = None
+        failures = await self.ticker.tick()
+        self.scheduler.nudge.set()
+        return failures
+
+    def is_idle(self) -> bool:
+        return all(is_idle() for is_idle in self._idle_checks)
+
+    def health(self) -> dict[str, Check]:
+        state, now = self.ledger.state, self._clock()
+        parked = [chat for chat in state.chats.values() if chat.parked]
+        trouble = f"; {count(len(parked), 'chat')} parked ({parked[0].parked})" if parked else ""
+        running = sum(1 for chat in state.chats.values() if chat.run)
+        since_tick = f"last ran {duration(now - self.ticker.last_at)} ago" if self.ticker.last_at else "has not run yet"
+        return self._health.checks | {
+            "tick": Check(True, since_tick),
+            "outbox": Check(not parked, f"{count(outbox_depth(state), 'post')} waiting{trouble}"),
+            "turn slots": Check(True, f"{running} of {self._config.max_running_turns} in use"),
+        }
+
+
+@contextlib.asynccontextmanager
+async def open_engine(
+    config: Config, secrets: Secrets, service: bool, clock: Clock = time.time
+) -> AsyncIterator[Engine]:
+    with open_ledger(Paths(Path(config.audit_dir)), SERVICE if service else LONE_COMMAND) as ledger:
+        connector = aiohttp.TCPConnector(limit=0)
+        timeout = aiohttp.ClientTimeout(total=30)
+        # No cookie that one turn's call was given goes out with another's.
+        async with aiohttp.ClientSession(
+            connector=connector, timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()
+        ) as http:
+            engine = Engine(ledger, config, secrets, http, clock, service)
+            async with engine.running():
+                yield engine
