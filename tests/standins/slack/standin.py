@@ -66,6 +66,9 @@ class SlackStandIn(Workspace):
             raise LookupError(f"The stand-in has no method {method}")
         self._faults[method].extend([how] * times)
 
+    def forget_faults(self):
+        self._faults.clear()
+
     def next_fault(self, method):
         if self._faults[method]:
             return self._faults[method].popleft()

@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.rig import programs
+from tests.rig.world import World
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+programs.forget_machine_settings()
+
+
+def require(why_not):
+    """Skips, with the reason and the fix. In CI nothing may be missing."""
+    if why_not:
+        (pytest.fail if os.environ.get("DREW_TESTS_MUST_RUN") else pytest.skip)(why_not)
+
+
+def on_runners(*runners):
+    return pytest.mark.parametrize("runner", runners)
+
+
+on_both_runners = on_runners("process", "docker")
+in_docker = on_runners("docker")
+
+
+@pytest.fixture
+def runner():
+    return "process"
+
+
+@pytest.fixture
+async def world(tmp_path, runner):
+    require(runner == "docker" and programs.why_no_docker())
+    async with World(tmp_path, runner) as world:
+        yield world
+    world.check_clean()
+
+
+@pytest.fixture(scope="session")
+def recorded():
+    """Recorded Slack and GitHub payloads and GitHub's schema. They are other people's, and not in this repository."""
+    folder = Path(os.environ.get("DREW_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("the recorded payloads are absent: set DREW_TEST_DATA to their folder")
+    return folder

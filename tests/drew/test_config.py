@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import pytest
+
+from drew.config_file import load_config, parse_config
+from drew.errors import DrewError
+from drew.secrets import load_secrets
+
+REPO = '\n[[repos]]\nname = "acme/shop"\n'
+
+
+def parse(text):
+    return parse_config(text, Path("/etc/drew"))
+
+
+def test_one_repository_is_enough_and_the_defaults_are_safe():
+    config = parse(REPO)
+    assert (config.runner, config.slack, config.drive.merge) == ("docker", None, "never")
+    assert config.repos[0].git_url == "https://github.com/acme/shop.git"
+    assert config.repos[0].egress == ()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        " acme/shop ",
+        "https://github.com/acme/shop",
+        "https://github.com/acme/shop.git",
+        "https://github.com/acme/shop/tree/main/src?x=1",
+        "github.com/acme/shop/",
+        "git@github.com:acme/shop.git",
+    ],
+)
+def test_a_repository_may_be_given_as_its_url(name):
+    assert parse(f'[[repos]]\nname = "{name}"').repos == parse(REPO).repos
+
+
+def test_a_bom_crlf_home_and_relative_paths_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    clean, saved = tmp_path / "clean.toml", tmp_path / "saved.toml"
+    clean.write_text(f'audit_dir = "{tmp_path}/state"\nrunner = "process"{REPO}git_url = "{tmp_path}/shop"')
+    typed = f'audit_dir = "~/state"\nrunner = " Process"{REPO}git_url = "./shop"'
+    saved.write_bytes(typed.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_config(saved) == load_config(clean)
+
+
+def test_channels_may_be_ids_names_or_links():
+    typed = '["C0123456789", "c0123456789", "#Eng", "checkouts", "https://acme.slack.com/archives/C0123456789/p1"]'
+    channels = parse(f"{REPO}[slack]\nchannels = {typed}").slack.channels
+    assert channels == ("C0123456789", "C0123456789", "#eng", "#checkouts", "C0123456789")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", "no repository"),
+        ("tick_s = ", "not valid TOML"),
+        ('tick_s = "30"' + REPO, "`tick_s` is wrong"),
+        ("tick_s = 0" + REPO, "`tick_s` is wrong"),
+        ("chat_spend_cap_usd = nan" + REPO, "`chat_spend_cap_usd` is wrong"),
+        ('runner = "dokcer"' + REPO, '`runner` cannot be "dokcer". The nearest valid value is "docker"'),
+        (REPO + 'chanels = ["#a"]', "unknown key `repos[0].chanels`. The nearest valid key is `repos[0].channels`"),
+        (REPO + "tick_s = 3", "move it above the first [table]"),
+        (REPO + '[slack]\nbot_token = "x"', "Secrets come from the environment"),
+        (REPO + "[profiles.ops]\nframes = 1", "`profiles.ops.frame`"),
+        ('[repos]\nname = "acme/shop"', "double brackets"),
+        ('[[repos]]\nname = "shop"', "`repos[0].name` must be owner/repo"),
+        (REPO + REPO, "acme/shop twice"),
+        (REPO + 'git_url = "https://me:hunter2@example.com/a.git"', "holds a credential"),
+        (REPO + 'memory = "lots"', "`repos[0].memory`"),
+        (REPO + 'egress = ["*"]', "`repos[0].egress`"),
+        (REPO + '[slack]\nchannels = ["#a"]\nwriters = ["alice"]', "`slack.writers` takes member ids"),
+        (REPO + "[github]\napp_id = 1", "go together"),
+        (REPO + '[drive.verdict]\nauthor = "a"\nfail = "("', "`drive.verdict.fail`"),
+    ],
+)
+def test_a_wrong_config_names_its_key(text, expected):
+    with pytest.raises(DrewError) as raised:
+        parse(text)
+    assert expected in str(raised.value) and "hunter2" not in str(raised.value)
+
+
+def test_secrets_come_from_the_environment_or_a_file_and_are_never_shown(tmp_path):
+    (tmp_path / "key").write_bytes(b"\xef\xbb\xbfsk-file\r\n")
+    secrets = load_secrets({"ANTHROPIC_API_KEY_FILE": str(tmp_path / "key"), "GITHUB_TOKEN": " ghp_env "})
+    assert (secrets.anthropic_api_key, secrets.github_token) == ("sk-file", "ghp_env")
+    assert "sk-file" not in repr(secrets) and secrets.redact("a sk-file b") == "a [redacted] b"
+    with pytest.raises(DrewError, match="GITHUB_TOKEN holds a space"):
+        load_secrets({"GITHUB_TOKEN": "a\nX-Header: b"})

@@ -1,0 +1,58 @@
+"""What is really running, seen from outside the engine."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+
+import docker
+
+from worker.docker_runner import CHAT_LABEL, INSTALLATION_LABEL, installation_id
+
+
+class DockerContainers:
+    def __init__(self, audit_dir):
+        self.label = f"{INSTALLATION_LABEL}={installation_id(audit_dir)}"
+        self.client = docker.from_env()
+
+    def list(self):
+        """The chat of each container, by the container's id."""
+        found = self.client.api.containers(all=True, filters={"label": self.label})
+        return {container["Id"]: container["Labels"][CHAT_LABEL] for container in found}
+
+    def destroy(self):
+        for container in self.list():
+            with contextlib.suppress(docker.errors.APIError):
+                self.client.api.remove_container(container, force=True)
+
+    def close(self):
+        self.destroy()
+        self.client.close()
+
+
+class ProcessContainers:
+    def __init__(self, audit_dir):
+        self._audit_dir = str(audit_dir)
+
+    def _processes(self):
+        listing = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout
+        return [line.split(None, 2) for line in listing.splitlines() if f"{self._audit_dir}/" in line]
+
+    def list(self):
+        entrypoints = {pid: parent for pid, parent, args in self._processes() if args.endswith("entrypoint.py")}
+        # Between fork and exec, an entrypoint's child looks like another entrypoint.
+        return {int(pid): self._chat_of(pid) for pid, parent in entrypoints.items() if parent not in entrypoints}
+
+    def _chat_of(self, pid):
+        with contextlib.suppress(OSError):
+            return re.search(r"/chats/(\w+)/", os.readlink(f"/proc/{pid}/cwd"))[1]  # noqa: PTH115
+
+    def destroy(self):
+        """Ends the entrypoints and CLIs that this test's engine started: only their commands name its folder."""
+        for pid, _, args in self._processes():
+            if args.endswith("entrypoint.py") or "--append-system-prompt-file" in args:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+
+    close = destroy

@@ -1,0 +1,41 @@
+"""The real programs that tests use, and whether this machine has them."""
+
+import functools
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import docker
+
+from worker.image.build import has_image, image_tag
+
+DREW = os.environ.get("DREW_COMMAND") or str(Path(sys.executable).with_name("drew"))
+_MACHINE_SETTINGS = ("ANTHROPIC_", "CLAUDE", "SLACK_", "GITHUB_", "GH_", "DREW_CONFIG", "GIT_CONFIG", "NO_COLOR")
+
+
+def claude():
+    package = importlib.util.find_spec("claude_agent_sdk")
+    return str(Path(package.origin).with_name("_bundled") / "claude")
+
+
+@functools.cache
+def why_no_docker():
+    try:
+        client = docker.from_env()
+    except docker.errors.DockerException:
+        return "Docker does not answer: start it"
+    try:
+        return (
+            None if has_image(client.api) else f"the image {image_tag()} is missing: run `.venv/bin/drew image build`"
+        )
+    finally:
+        client.close()
+
+
+def forget_machine_settings():
+    """No key, token, proxy or git setting of whoever runs the tests reaches anything that they start."""
+    for name in list(os.environ):
+        if name.startswith(_MACHINE_SETTINGS) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")

@@ -1,0 +1,205 @@
+"""A real engine, CLI and git, among stand-ins for the hosted services."""
+
+import asyncio
+import os
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from drew.client import connect
+from drew.paths import Paths
+from drew.protocol import Tick
+from engine.ledger_file import read_record, read_state
+from tests.rig import programs, toml
+from tests.rig.containers import DockerContainers, ProcessContainers
+from tests.rig.engines import InProcess, InSubprocess
+from tests.rig.repository import Repository
+from tests.rig.thread import Thread
+from tests.rig.waiting import until
+from tests.standins.model import KEY, ModelStandIn
+from tests.standins.slack import ALICE, SlackStandIn
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+class Turn:
+    def __init__(self, folder):
+        self.message = folder.message.read_text() if folder.message.exists() else ""
+        self.transcript = folder.transcript.read_text()
+        self.record = read_record(folder)
+
+
+class World:
+    def __init__(self, folder, runner):
+        self.folder = folder.resolve()
+        self.runner = runner
+        self.paths = Paths(self.folder / "audit")
+        self.config_file = self.folder / "drew.toml"
+        self.log = []
+        self.running = None
+        self.most_containers_at_once = 0
+        self._skipped_s = 0
+        self.model = ModelStandIn()
+        self.slack = SlackStandIn(self.clock)
+        self.repo = Repository(self.folder / "upstream")
+        self.containers = (DockerContainers if runner == "docker" else ProcessContainers)(self.paths.root)
+
+    async def __aenter__(self):
+        await self.model.start()
+        await self.slack.start()
+        self.secrets = {
+            "ANTHROPIC_API_KEY": KEY,
+            "SLACK_BOT_TOKEN": self.slack.bot_token,
+            "SLACK_APP_TOKEN": self.slack.app_token,
+        }
+        self.config = {}
+        self.configure(
+            audit_dir=str(self.paths.root),
+            runner=self.runner,
+            claude_path=programs.claude(),
+            tick_s=1e6,
+            repos=[{"name": self.repo.name, "git_url": str(self.repo.path)}],
+            model={"base_url": self.model.url},
+            slack={"channels": [self.slack.channel], "api_url": self.slack.api_url},
+            profiles={"review": {"env": {"CLAUDE_CODE_MAX_RETRIES": "0"}}},
+        )
+        return self
+
+    async def __aexit__(self, *_):
+        try:
+            await self.stop()
+        finally:
+            self.containers.close()
+            await self.slack.close()
+            await self.model.close()
+
+    def check_clean(self):
+        assert [entry for entry in self.log if entry["log_level"] in ("error", "critical")] == []
+        deliveries = Counter(
+            post["metadata"]["event_payload"]["delivery"] for post in self.slack.posts if "metadata" in post
+        )
+        assert [delivery for delivery, times in deliveries.items() if times > 1] == []
+
+    def configure(self, **changes):
+        self.config = toml.merged(self.config, changes)
+        self.config_file.write_text(toml.dumps(self.config))
+
+    def configure_repo(self, **changes):
+        self.configure(repos=[self.config["repos"][0] | changes, *self.config["repos"][1:]])
+
+    def clock(self):
+        return time.time() + self._skipped_s
+
+    async def start(self, as_process=False, **changes):
+        self.configure(**changes)
+        engine = (InSubprocess if as_process else InProcess)(self)
+        try:
+            await engine.start()
+        except BaseException:
+            if not as_process:
+                await engine.stop()
+            raise
+        self.running = engine
+        if self.config["slack"] and not self.slack.down:
+            await self.slack.connected()
+
+    async def stop(self):
+        if engine := self.running:
+            self.running = None
+            await engine.stop()
+
+    async def kill(self):
+        engine, self.running = self.running, None
+        await engine.kill()
+
+    async def restart(self, **changes):
+        await self.stop()
+        await self.start(**changes)
+
+    @property
+    def state(self):
+        engine = self.running and self.running.engine
+        return engine.ledger.state if engine else read_state(self.paths)
+
+    @property
+    def turns(self):
+        return [Turn(self.paths.turn(path.parent.parent.name, int(path.name))) for path in self._turn_folders()]
+
+    def _turn_folders(self):
+        return sorted(self.paths.root.glob("chats/*/turns/*"))
+
+    def count_containers(self):
+        """From now on, each model request notes how many containers its chat has."""
+
+        def count():
+            most = max(Counter(self.containers.list().values()).values(), default=0)
+            self.most_containers_at_once = max(self.most_containers_at_once, most)
+
+        self.model.on_request = count
+
+    async def mention(self, text, user=ALICE, channel=None, **extra):
+        """Starts a thread, and the engine first if need be."""
+        if not self.running:
+            await self.start()
+        thread = await self.thread(f"<@{self.slack.bot_user}> {text}", user, channel, **extra)
+        await self.taken()
+        return thread
+
+    async def thread(self, text, user=ALICE, channel=None, **extra):
+        channel = channel or self.slack.channel
+        return Thread(self, channel, await self.slack.say(text, user, None, channel, **extra))
+
+    async def taken(self):
+        await until(lambda: not self.state.inbox, "the inbox to empty")
+
+    async def settle(self):
+        await self.slack.settled()
+        await until(self.running.is_idle, "the engine to settle")
+
+    async def call(self, request):
+        async with connect(self.paths.control_socket) as client:
+            return await client.call(request)
+
+    async def tick(self):
+        await self.call(Tick())
+        await self.settle()
+
+    def skip(self, seconds):
+        self._skipped_s += seconds
+
+    async def advance(self, seconds, every_s=None):
+        """Passes time with a tick at its end, or with one at every interval."""
+        steps = round(seconds / every_s) if every_s else 1
+        for _ in range(steps):
+            self.skip(seconds / steps)
+            await self.tick()
+
+    async def spawn(self, *args, env=None):
+        basics = {
+            name: value for name, value in os.environ.items() if name.startswith(("PATH", "GIT_CONFIG", "DOCKER_"))
+        }
+        return await asyncio.create_subprocess_exec(
+            programs.DREW,
+            *args,
+            cwd=self.folder,
+            env=basics | {"HOME": str(self.folder), "DREW_CONFIG": str(self.config_file)} | self.secrets | (env or {}),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+        )
+
+    async def drew(self, *args, stdin=b"", env=None):
+        """Runs the real command."""
+        process = await self.spawn(*args, env=env)
+        try:
+            out, err = await asyncio.wait_for(process.communicate(stdin), 60)
+        finally:
+            if process.returncode is None:
+                process.kill()
+        assert b"Traceback" not in err, err.decode()
+        return Ran(process.returncode, out.decode(), err.decode())
