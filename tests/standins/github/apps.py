@@ -1,0 +1,125 @@
+"""The GitHub App: its key, its one installation, and the tokens that it mints."""
+
+import functools
+import secrets
+import time
+
+import jwt
+from aiohttp import web
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.standins.github.access import HOUR_S, LEVELS, Caller, token_of
+from tests.standins.github.refusals import Refusal, invalid, not_found
+from tests.standins.github.rest import json_body
+from tests.standins.github.shapes import iso
+
+MAX_JWT_LIFE_S = 600
+
+
+@functools.cache
+def _key():
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def private_key_pem():
+    layout = serialization.PrivateFormat.TraditionalOpenSSL
+    return _key().private_bytes(serialization.Encoding.PEM, layout, serialization.NoEncryption()).decode()
+
+
+def require_jwt(github, request):
+    options = {"verify_signature": True, "verify_exp": False, "verify_iat": False, "require": ["exp", "iat", "iss"]}
+    try:
+        claims = jwt.decode(token_of(request) or "", _key().public_key(), ["RS256"], options=options)
+    except jwt.InvalidTokenError:
+        raise Refusal(401, "A JSON web token could not be decoded") from None
+    if str(claims["iss"]) != str(github.app_id):
+        raise Refusal(401, "'Issuer' claim ('iss') does not name this App")
+    # A client library signs by the real time, however far a test has moved the clock.
+    if not any(claims["iat"] <= now < claims["exp"] <= now + MAX_JWT_LIFE_S for now in (github.clock(), time.time())):
+        raise Refusal(401, "'Expiration time' claim ('exp') must be in the next ten minutes")
+
+
+def app_shape(github):
+    return {
+        "id": github.app_id,
+        "slug": github.app_slug,
+        "name": github.app_slug,
+        "html_url": f"{github.url}/apps/{github.app_slug}",
+        "permissions": github.app_permissions,
+    }
+
+
+async def get_app(github, request):
+    require_jwt(github, request)
+    return web.json_response(app_shape(github))
+
+
+async def get_installation(github, request):
+    require_jwt(github, request)
+    owner, name = request.match_info["owner"], request.match_info["name"]
+    if f"{owner}/{name}".lower() not in {installed.lower() for installed in github.installed}:
+        raise not_found()
+    return web.json_response(
+        {
+            "id": github.installation_id,
+            "app_id": github.app_id,
+            "app_slug": github.app_slug,
+            "account": {"login": owner, "type": "Organization"},
+            "permissions": github.app_permissions,
+            "repository_selection": "selected",
+            "access_tokens_url": f"{github.url}/app/installations/{github.installation_id}/access_tokens",
+        }
+    )
+
+
+async def mint(github, request):
+    require_jwt(github, request)
+    if request.match_info["id"] != str(github.installation_id):
+        raise not_found()
+    body = await json_body(request)
+    installed = [repo for repo in github.repos.values() if repo.name in github.installed]
+    asked = {*(body.get("repositories") or ()), *(body.get("repository_ids") or ())}
+    if asked - {key for repo in installed for key in (repo.short_name, repo.database_id)}:
+        raise invalid("There is at least one repository that does not exist or is not accessible to the installation.")
+    repos = [repo for repo in installed if not asked or asked & {repo.short_name, repo.database_id}]
+    permissions = dict(body.get("permissions") or github.app_permissions)
+    for name, level in permissions.items():
+        if level not in LEVELS or LEVELS[level] > LEVELS[github.app_permissions.get(name)]:
+            raise invalid("The permissions requested are not granted to this installation.")
+    token = f"ghs_{github.app_id}_{secrets.token_urlsafe(24)}.{secrets.token_urlsafe(48)}"
+    reach = {repo.name for repo in repos} if asked else None
+    github.callers[token] = caller = Caller(github, github.app_login, permissions, reach, github.now() + HOUR_S)
+    names = [repo.short_name for repo in repos]
+    github.minted.append({"token": token, "repositories": names, "permissions": permissions})
+    answer = {
+        "token": token,
+        "expires_at": iso(caller.expires_at),
+        "permissions": {"metadata": "read"} | permissions,
+        "repository_selection": "selected",
+    }
+    return web.json_response(answer, status=201)
+
+
+async def revoke(github, request):
+    if github.caller(token_of(request)).login != github.app_login:
+        raise not_found()
+    del github.callers[token_of(request)]
+    return web.Response(status=204)
+
+
+async def convert_manifest(github, request):
+    if request.match_info["code"] not in github.manifest_codes:
+        raise not_found()
+    github.manifest_codes.remove(request.match_info["code"])
+    credentials = {"pem": github.private_key, "webhook_secret": github.webhook_secret}
+    return web.json_response(app_shape(github) | credentials, status=201)
+
+
+ROUTES = [
+    ("GET", "/app", get_app),
+    ("GET", "/repos/{owner}/{name}/installation", get_installation),
+    ("POST", "/app/installations/{id}/access_tokens", mint),
+    ("DELETE", "/installation/token", revoke),
+    ("POST", "/app-manifests/{code}/conversions", convert_manifest),
+]

@@ -1,0 +1,59 @@
+"""Signed deliveries, and payloads that describe the newest thing of their kind on a pull request."""
+
+import hmac
+import json
+import uuid
+
+import aiohttp
+
+from tests.standins.github import shapes
+
+
+async def deliver(url, secret, event, payload):
+    body = json.dumps(payload).encode()
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": "GitHub-Hookshot/stand-in",
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": str(uuid.uuid4()),
+        "X-Hub-Signature-256": f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}",
+    }
+    async with (
+        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as session,
+        session.post(url, data=body, headers=headers, allow_redirects=False) as response,
+    ):
+        return response.status
+
+
+def payload(pr, event):
+    return {
+        **_particulars(pr, event),
+        "repository": shapes.repository(pr.repo),
+        "installation": {"id": pr.github.installation_id},
+        "sender": shapes.user(pr.github, pr.author),
+    }
+
+
+def _particulars(pr, event):
+    head = pr.head_oid
+    match event:
+        case "pull_request":
+            action = "synchronize" if pr.state == "OPEN" else "closed"
+            return {"action": action, "number": pr.number, "pull_request": shapes.pull(pr)}
+        case "pull_request_review":
+            review = shapes.review(pr.reviews[-1]) if pr.reviews else {"state": "commented", "commit_id": head}
+            review["state"] = review["state"].lower()
+            return {"action": "submitted", "review": review, "pull_request": shapes.pull(pr)}
+        case "issue_comment":
+            comment = shapes.comment(pr.comments[-1]) if pr.comments else {"body": ""}
+            return {"action": "created", "comment": comment, "issue": shapes.issue(pr)}
+        case "check_run":
+            checks = pr.repo.checks[head]
+            unnamed = {"head_sha": head, "status": "completed", "pull_requests": shapes.pulls_at(pr.repo, head)}
+            check = shapes.check_run(checks[-1]) if checks else unnamed
+            return {"action": "completed" if check["status"] == "completed" else "created", "check_run": check}
+        case "status":
+            newest = max(pr.repo.statuses[head].values(), key=lambda status: status.created_at, default=None)
+            status = shapes.status(newest) if newest else {"context": "default", "state": "pending"}
+            return status | {"sha": head, "name": pr.repo.name, "commit": {"sha": head}}
+    raise LookupError(f"The stand-in has no payload for {event}")
