@@ -1,23 +1,20 @@
-"""A chat and what it holds. These structs are the ledger's format: see docs/architecture.md before changing one."""
+"""A chat and what it holds."""
 
 import uuid
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from drew.config import Capability
 from drew.prices import Usage
 from drew.slack_text import ts_order
+from drew.stored import Stored
+from drew.watch import PrBranch, Push, Watch
 
 OPERATOR = "operator"
 
 Wait = Literal["", "slot", "pause", "cap", "daily_cap"]
 Retry = Literal["", "no_session", "session_rejected", "engine_away"]
-
-
-class Stored(Struct, frozen=True, omit_defaults=True):
-    pass
 
 
 class Binding(Stored, frozen=True):
@@ -35,6 +32,7 @@ class Message(Stored, frozen=True, kw_only=True):
     author_name: str = ""
     ts: str = ""
     quoted: str = ""
+    may_write: bool = False
 
 
 class Post(Stored, frozen=True, kw_only=True):
@@ -82,10 +80,19 @@ class Chat(Stored, frozen=True, kw_only=True):
     cap_usd: float
     created_at: float
     updated_at: float
+    watches: tuple[Watch, ...]
     requester_name: str = ""
     link: str = ""
     spend_estimated: bool = False
     turns: int = 0
+    # The branch to check out. Empty for the default one.
+    branch: str = ""
+    started_on: tuple[int, ...] = ()
+    merged_sources: tuple[PrBranch, ...] = ()
+    # Watches that merged, closed or were dropped.
+    ended: tuple[PrBranch, ...] = ()
+    pushes: dict[str, Push] = {}
+    comment_digests: tuple[str, ...] = ()
     has_session: bool = False
     interrupted: bool = False
     pending: tuple[Message, ...] = ()
@@ -103,6 +110,13 @@ class Chat(Stored, frozen=True, kw_only=True):
     posts_made: int = 0
     parked: str = ""
 
+    @property
+    def is_capped(self) -> bool:
+        return self.spend_usd >= self.cap_usd
+
+    def watch(self, number: int) -> Watch | None:
+        return next((watch for watch in self.watches if watch.pr == number), None)
+
     def has_seen(self, ts: str) -> bool:
         return ts in self.accepted or ts_order(ts) < ts_order(self.since_ts)
 
@@ -115,8 +129,15 @@ def session_for(chat_id: str, turn_number: int) -> str:
 def say(chat: Chat, *texts: str) -> Chat:
     """The chat, owing one more post for each text."""
     numbered = enumerate(texts, start=chat.posts_made + 1)
-    posts = tuple(Post(id=f"{chat.id}-{number}", text=text) for number, text in numbered)
+    posts = tuple(Post(id=f"{chat.id}-{number}", text=text + _footer(chat)) for number, text in numbered)
     return replace(chat, posts=chat.posts + posts, posts_made=chat.posts_made + len(posts))
+
+
+def _footer(chat: Chat) -> str:
+    """`drew rebuild` reads it back."""
+    if chat.capability == "read" or chat.binding is None:
+        return ""
+    return f"\ndrew: chat={chat.id} prs={','.join(str(watch.pr) for watch in chat.watches)}"
 
 
 def with_run(chat: Chat, **changes: object) -> Chat:

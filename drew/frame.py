@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from drew.arming import FIX_NAMESPACE
 from drew.chat import OPERATOR, Chat, Message, Run
-from drew.config import Profile
+from drew.config import Config, Profile
 from drew.text import quote, usd
+from drew.watch import Watch
+from drew.write_set import allowed_for
 
 _HISTORY_LIMIT_CHARS = 300_000
 
 _REVIEW_FRAME = """\
 - A bare pull request link, or a link with a request, means: use the /drew-review skill.
 - A link with a question means: use the /drew-answer skill.
+- A request with no link means: make the change on a new drew/ branch and open a pull request, as /shepherd says.
 - With no link and no request or question, greet, say briefly what you can do, and wait."""
 
 
@@ -23,14 +27,19 @@ class Remark(Struct, frozen=True):
     text: str
 
 
+def mount_variable(name: str) -> str:
+    return "DREW_MOUNT_" + name.upper().replace("-", "_")
+
+
 def frame(chat: Chat, profile: Profile) -> str:
     """Any change to this text between turns throws away the prompt cache of the whole session."""
     place = f"the Slack thread {chat.link}, where any channel member may reply" if chat.binding else "a terminal"
+    folders = "".join(f"\n- The read-only folder {name} is at ${mount_variable(name)}." for name in profile.mounts)
     return f"""\
 You are DREW, a coding agent. This is chat {chat.id}, on the repository {chat.repo}. It lives in {place}.
 The requester is {_named(chat.requester, chat.requester_name)}.
 
-{profile.frame or _REVIEW_FRAME}
+{profile.frame or _REVIEW_FRAME}{folders}
 - Each message opens with [DREW] lines that state your checkout and what you may do. They are enforced outside your \
 sandbox: report a refusal, and do not work around it.
 - Never force-push.
@@ -42,12 +51,9 @@ Do not mention them otherwise.
 """
 
 
-def compose(chat: Chat, run: Run, remarks: Sequence[Remark], budget_usd: float) -> str:
+def compose(chat: Chat, run: Run, remarks: Sequence[Remark], budget_usd: float, config: Config) -> str:
     """The turn's message. The entrypoint puts one more header line before it, about the checkout."""
-    header = [
-        f"Capability: {run.capability}. You cannot push or change anything on GitHub.",
-        f"Spend left: {usd(budget_usd)}.",
-    ]
+    header = [*_access(chat, run), _network(chat, config), f"Spend left: {usd(budget_usd)}."]
     if chat.interrupted and run.resume:
         header.append("The last turn was cut short. Its last command may have partly run, even if shown as rejected.")
     if run.retry == "engine_away":
@@ -59,6 +65,29 @@ def compose(chat: Chat, run: Run, remarks: Sequence[Remark], budget_usd: float) 
         title = "Said in the thread since your last turn" if run.resume else "The conversation so far"
         sections.append(f"{title} (context only):\n{_quoted(remarks)}")
     return "\n\n".join(sections + [_part(message) for message in run.messages])
+
+
+def _access(chat: Chat, run: Run) -> list[str]:
+    watches = [f"Watching {_described(watch)}." for watch in chat.watches]
+    if run.capability == "read":
+        return ["Capability: read. You cannot push, or change anything on GitHub.", *watches]
+    places = ", ".join(f"{entry}*" if entry.endswith("/") else entry for entry in allowed_for(chat))
+    merged = [
+        f"#{source.pr} is merged. A fix for it goes on a new branch {FIX_NAMESPACE}{source.pr}-<topic>, in a new PR."
+        for source in chat.merged_sources
+    ]
+    return [f"Capability: write. Write set: {places}. A PR that you open is watched for you.", *watches, *merged]
+
+
+def _described(watch: Watch) -> str:
+    fixes = f", the fix for #{watch.source_pr}" if watch.source_pr else ""
+    return f"#{watch.pr} (branch {watch.branch}{fixes}), phase: {watch.phase or 'not read yet'}"
+
+
+def _network(chat: Chat, config: Config) -> str:
+    hosts = (*config.repo(chat.repo).egress, *config.profile(chat.profile).egress)
+    allowed = f"git, gh, and HTTPS to {', '.join(hosts)}" if hosts else "git and gh only"
+    return f"Network: {allowed}. The operator adds hosts with `egress` in DREW's config."
 
 
 def _part(message: Message) -> str:

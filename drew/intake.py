@@ -100,6 +100,7 @@ def new_chat(
         session_id=session_for(chat_id, 1),
         capability="read",
         state="active",
+        watches=(),
         spend_usd=0,
         cap_usd=config.chat_spend_cap_usd,
         created_at=first.at,

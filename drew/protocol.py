@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from drew.config import Capability
+from drew.config import Capability, Positive
 from drew.errors import DrewError
 
 VERSION = 1
@@ -35,6 +35,33 @@ class Cancel(Request, frozen=True, tag="cancel"):
     chat: str
 
 
+class AddWatch(Request, frozen=True, tag="watch_add"):
+    chat: str
+    pr: str
+
+
+class RemoveWatch(Request, frozen=True, tag="watch_remove"):
+    """With no `pr`, every watch of the chat."""
+
+    chat: str
+    pr: str = ""
+
+
+class Pause(Request, frozen=True, tag="pause"):
+    pass
+
+
+class Resume(Request, frozen=True, tag="resume"):
+    pass
+
+
+class RaiseCap(Request, frozen=True, tag="raise_cap"):
+    """With no `chat`, today's cap."""
+
+    by_usd: Positive
+    chat: str = ""
+
+
 class Tick(Request, frozen=True, tag="tick"):
     pass
 
@@ -43,7 +70,7 @@ class GetHealth(Request, frozen=True, tag="health"):
     pass
 
 
-AnyRequest = Send | Stop | Cancel | Tick | GetHealth
+AnyRequest = Send | Stop | Cancel | AddWatch | RemoveWatch | Pause | Resume | RaiseCap | Tick | GetHealth
 
 
 class Check(Struct, frozen=True):
@@ -80,6 +107,7 @@ class Queued(Struct, frozen=True, tag="queued"):
 
     id: int
     chat: str
+    lines: list[str]
 
 
 class TurnEvent(Struct, frozen=True, tag="event"):

@@ -1,11 +1,13 @@
 """Which chats get a turn now, and why the others wait."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from drew.chat import Chat, Message, Retry, Run, Wait, say, session_for
 from drew.config import Capability, Config
+from drew.spend import day_left_usd
 from drew.state import State
 from drew.wording import chats as wording
 
@@ -18,15 +20,31 @@ def schedule(
     running = {chat.id for chat in chats if chat.run}
     free = config.max_running_turns - len(running | set(occupied))
     soon_free = config.max_running_turns - len(running)
-    for chat in sorted((chat for chat in chats if not chat.run and not chat.parked), key=_place_in_line):
-        if soon_free <= 0:
-            chat = _told(chat, "slot")
-        elif free > 0 and chat.id not in occupied:
-            chat = claim(replace(chat, pending=(), waiting_for=""), chat.pending, chat.capability, now)
-            free -= 1
-        soon_free -= 1
+    waiting = sorted((chat for chat in chats if not chat.run and not chat.parked), key=_place_in_line)
+    brake = brake_on(state, config, now) if waiting else ""
+    for chat in waiting:
+        if reason := "cap" if chat.is_capped else brake or ("slot" if soon_free <= 0 else ""):
+            chat = _told(chat, reason)
+        else:
+            soon_free -= 1
+            if free > 0 and chat.id not in occupied:
+                chat = _claim_pending(chat, now)
+                free -= 1
         state = state.with_chat(chat)
     return state
+
+
+def brake_on(state: State, config: Config, now: float) -> Wait:
+    """What keeps every chat from starting a turn."""
+    return "pause" if state.paused else "daily_cap" if day_left_usd(state, config, now) <= 0 else ""
+
+
+def _claim_pending(chat: Chat, now: float) -> Chat:
+    """All that waits becomes one turn, but the words of someone who may not write never run with write access."""
+    first = chat.pending[0]
+    batch = tuple(takewhile(lambda m: chat.capability == "read" or m.may_write == first.may_write, chat.pending))
+    capability = chat.capability if first.may_write else "read"
+    return claim(replace(chat, pending=chat.pending[len(batch) :], waiting_for=""), batch, capability, now)
 
 
 def _place_in_line(chat: Chat) -> float:

@@ -15,6 +15,7 @@ from drew.stream import Summary
 from drew.turn import Outcome, TurnRecord
 from drew.verdict import Again, Answered, Failed, Stopped, Verdict, judge
 from drew.wording import turns as wording
+from drew.wording.chats import capped
 
 _UNHEARD_KEPT = 10
 
@@ -34,15 +35,12 @@ def settle(
         spend_estimated=chat.spend_estimated or cost.estimated,
         updated_at=now,
     )
-    if run.retry == "session_rejected" and summary.model_answered:
-        chat = say(chat, wording.NEW_SESSION)
-    match verdict:
-        case Answered() if chat.binding:
-            chat = say(chat, *(render(verdict.markdown, chat.people) or [wording.EMPTY]))
-        case Failed() if chat.binding:
-            chat = say(chat, verdict.line)
-        case Again():
-            chat = claim(chat, run.messages, run.capability, now, verdict.reason)
+    chat = say(chat, *_posts(chat, run, verdict, outcome, summary, config))
+    if chat.is_capped and chat.pending:
+        # The line about the cap has told them why they wait.
+        chat = replace(chat, waiting_for="cap")
+    if isinstance(verdict, Again):
+        chat = claim(chat, run.messages, run.capability, now, verdict.reason)
     name, reply = _as_recorded(verdict)
     record = TurnRecord(
         number=run.number,
@@ -60,6 +58,21 @@ def settle(
         outcome=outcome,
     )
     return with_day_spend(state.with_chat(chat), cost.usd, now), record
+
+
+def _posts(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Summary, config: Config) -> list[str]:
+    """A local chat's answer or failure is in its turn's record, and needs no post."""
+    posts = [wording.NEW_SESSION] if run.retry == "session_rejected" and summary.model_answered else []
+    if outcome.setup_error:
+        posts.append(wording.setup_failed(outcome.setup_error))
+    match verdict:
+        case Answered() if chat.binding:
+            posts += render(verdict.markdown, chat.people) or [wording.EMPTY]
+        case Failed() if chat.binding and not (chat.is_capped and verdict.line == wording.OUT_OF_BUDGET):
+            posts.append(verdict.line)
+    if chat.is_capped and not isinstance(verdict, Again):
+        posts.append(capped(chat, config.chat_spend_step_usd))
+    return posts
 
 
 def _with_session(chat: Chat, run: Run, summary: Summary, verdict: Verdict) -> Chat:

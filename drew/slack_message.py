@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from drew.chat import Binding, Stored
+from drew.chat import Binding
 from drew.slack_text import mentioned, own_words
+from drew.stored import Stored
 
 Json = Mapping[str, Any]
 

@@ -34,6 +34,10 @@ def without_mention(wire: str, user: str) -> str:
     return re.sub(rf"^{mention}[ \t]*[:,]?|{mention}(?=[.!?]*$)", "", wire.strip()).strip()
 
 
+def without_labels(wire: str) -> str:
+    return re.sub(r"<(https?://[^<>|]*)\|[^<>]*>", r"<\1>", wire)
+
+
 def to_plain(wire: str, names: Mapping[str, str] | None = None) -> str:
     # Tokens first: once the entities are decoded, a typed "<" looks like the start of one.
     text = _TOKEN.sub(lambda token: _spelled_out(token[1], token[2] or "", names or {}), wire)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from drew.chat import Binding, Chat, Post, Stored
+from drew.chat import Binding, Chat, Post
 from drew.errors import DrewError
 from drew.slack_message import SlackMessage
+from drew.stored import Stored
 
 VERSION = 1
 
@@ -39,6 +40,8 @@ class State(Stored, frozen=True, kw_only=True):
     loose_posts: tuple[LoosePost, ...] = ()
     channels: dict[str, ChannelMark] = {}
     spend_by_day: dict[str, float] = {}
+    added_to_day: dict[str, float] = {}
+    paused: bool = False
 
     def with_chat(self, chat: Chat) -> "State":
         return self if self.chats.get(chat.id) == chat else replace(self, chats=self.chats | {chat.id: chat})

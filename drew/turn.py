@@ -26,6 +26,8 @@ class TurnSpec(Struct, frozen=True, kw_only=True):
     message: str
     timeout_s: float
     budget_usd: float
+    branch: str = ""
+    write_set: str = ""
 
 
 class Outcome(Struct, frozen=True):
@@ -36,6 +38,7 @@ class Outcome(Struct, frozen=True):
     detail: str = ""
     checkout: str = ""
     cloned: bool = False
+    setup_error: str = ""
 
 
 class TurnRecord(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from msgspec import Struct
 from drew.chat import Retry, Run
 from drew.stream import Summary
 from drew.turn import Outcome
+from drew.wording import refusals
 from drew.wording import turns as wording
 
 
@@ -40,6 +41,8 @@ def judge(run: Run, outcome: Outcome, summary: Summary, timeout_s: float) -> Ver
         return Failed(wording.timed_out(timeout_s))
     if result is None:
         return Failed(wording.no_result(outcome))
+    if result.is_error and refusals.SPEND_CAP.reason in (result.result or ""):
+        return Failed(wording.OUT_OF_BUDGET)
     if result.terminal_reason == "budget_exhausted":
         # When the final message itself crosses the budget, it is complete and paid for.
         return Answered(summary.closing_text) if summary.closing_text.strip() else Failed(wording.OUT_OF_BUDGET)

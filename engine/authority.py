@@ -17,4 +17,4 @@ class LedgerAuthority:
         return grant_for(self._ledger.state, token_hash, self._config, self._clock())
 
     async def record(self, turn: TurnId, record: Record) -> None:
-        self._ledger.commit(with_record(self._ledger.state, turn, record))
+        self._ledger.commit(with_record(self._ledger.state, turn, record, self._clock()))

@@ -6,7 +6,9 @@ from drew.chat import Chat, Run, with_people, with_run
 from drew.config import Config
 from drew.errors import DrewError, Unavailable
 from drew.frame import Remark, compose, frame
+from drew.spend import left_usd
 from drew.turn import TurnId, TurnSpec
+from drew.write_set import WriteSet, allowed_for
 from engine.ledger import Ledger
 from engine.ledger_file import read_record
 from engine.slack.context import thread_context
@@ -26,7 +28,7 @@ class Briefing:
     async def prepare(self, chat: Chat, run: Run) -> TurnSpec:
         remarks = await self._remarks(chat, run)
         chat = self._ledger.state.chats[chat.id]
-        budget_usd = chat.cap_usd - chat.spend_usd
+        budget_usd = left_usd(self._ledger.state, chat, self._config, self._clock())
         spec = TurnSpec(
             turn=TurnId(chat.id, run.number),
             repo=chat.repo,
@@ -35,9 +37,11 @@ class Briefing:
             resume=run.resume,
             capability=run.capability,
             frame=frame(chat, self._config.profile(chat.profile)),
-            message=compose(chat, run, remarks, budget_usd),
+            message=compose(chat, run, remarks, budget_usd, self._config),
             timeout_s=self._config.timeout_s(run.capability),
             budget_usd=budget_usd,
+            branch=chat.branch,
+            write_set=str(WriteSet(allowed_for(chat))) if run.capability == "write" else "",
         )
         folder = self._ledger.paths.turn(chat.id, run.number)
         folder.frame.write_bytes(spec.frame.encode())

@@ -9,6 +9,8 @@ from drew.config import Config
 from drew.errors import DrewError, Unavailable
 from drew.prices import API_VERSION, model_id
 from drew.secrets import Secrets
+from worker.gateway.credentials import Credentials
+from worker.github_api import GitHubRefused
 
 log = structlog.get_logger()
 
@@ -40,6 +42,16 @@ async def check_model_key(config: Config, secrets: Secrets, http: aiohttp.Client
                 raise DrewError("The model API rejected ANTHROPIC_API_KEY. Check that it is whole and not revoked.")
     except (aiohttp.ClientError, TimeoutError):
         raise Unavailable(f"The model API at {config.model.base_url} does not answer.") from None
+
+
+async def check_github(config: Config, github: Credentials) -> None:
+    for repo in config.repos if github.exist else ():
+        try:
+            await github.rest(repo.name, "GET", f"/repos/{repo.name}")
+        except GitHubRefused as refusal:
+            raise DrewError(
+                f"{refusal}, for {repo.name}. Check its `name`, and that the token has access to it."
+            ) from None
 
 
 async def tolerating_outages(checks: Iterable[Awaitable[object]]) -> None:

@@ -11,7 +11,7 @@ from drew.errors import DrewError, Unavailable
 from drew.schedule import schedule
 from drew.turn import Outcome, TurnId
 from engine.briefing import Briefing
-from engine.collector import collect
+from engine.collector import Collector
 from engine.ledger import Ledger
 from engine.tasks import Clock, Lanes, cancel_all, on_every_change, persist
 from worker.runner import Runner
@@ -21,13 +21,21 @@ log = structlog.get_logger()
 
 class Scheduler:
     def __init__(
-        self, ledger: Ledger, config: Config, runner: Runner, briefing: Briefing, clock: Clock, only: set[str] | None
+        self,
+        ledger: Ledger,
+        config: Config,
+        runner: Runner,
+        briefing: Briefing,
+        collector: Collector,
+        clock: Clock,
+        only: set[str] | None,
     ) -> None:
         """A command that runs with no engine has `only`: the chats that it was asked about."""
         self._ledger = ledger
         self._config = config
         self._runner = runner
         self._briefing = briefing
+        self._collector = collector
         self._clock = clock
         self.only = only
         self.nudge = asyncio.Event()
@@ -80,7 +88,7 @@ class Scheduler:
         folder.transcript.touch()
         begun = chat.run.started or await self._runner.find(turn)
         outcome = (None if begun else await self._start(chat, chat.run)) or await self._follow(turn)
-        await collect(self._ledger, turn, outcome, self._config, self._clock)
+        await self._collector.collect(turn, outcome)
         # What is left now, the next start or sweep removes.
         with contextlib.suppress(Unavailable):
             await self._runner.release(turn)

@@ -17,12 +17,15 @@ from drew.text import count, duration
 from engine import preflight
 from engine.authority import LedgerAuthority
 from engine.briefing import Briefing
+from engine.collector import Collector
 from engine.control.commands import Commands
 from engine.control.local_turns import LocalTurns
 from engine.control.server import ControlServer
+from engine.github.new_prs import NewPrs
 from engine.health import Health
 from engine.ledger import Ledger, open_ledger
 from engine.outbox import Outbox
+from engine.router import Router
 from engine.scheduler import Scheduler
 from engine.slack.backstop import Backstop
 from engine.slack.intake import Intake
@@ -52,12 +55,18 @@ class Engine:
         self._can_run_turns = False
         self._checking = asyncio.Lock()
 
-        self.machine = Machine(config, secrets, LedgerAuthority(ledger, config, clock), http)
+        self.machine = Machine(config, secrets, LedgerAuthority(ledger, config, clock), http, clock)
         slack = SlackWorkspace(config, secrets, http, clock) if config.slack and secrets.slack_bot_token else None
+        github = self.machine.credentials
+        self._router = Router(config, secrets, github, http)
+        new_prs = NewPrs(ledger, github, clock)
+        collector = Collector(ledger, config, new_prs, clock)
         briefing = Briefing(ledger, config, slack, clock)
-        self.scheduler = Scheduler(ledger, config, self.machine.runner, briefing, clock, None if service else set())
+        self.scheduler = Scheduler(
+            ledger, config, self.machine.runner, briefing, collector, clock, None if service else set()
+        )
         self._outbox = Outbox(ledger, slack)
-        self._jobs: dict[str, Job] = {"sweep": self._sweep}
+        self._jobs: dict[str, Job] = {"sweep": self._sweep, "new PRs": new_prs.sweep}
         self._parts: list[Callable[[], Coroutine[None, None, None]]] = [self.scheduler.run, self._outbox.run]
         self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle]
         self._start_checks: list[Callable[[], Awaitable[object]]] = []
@@ -65,16 +74,18 @@ class Engine:
             self._add_slack(slack)
         else:
             self._health.report("slack", None, "no [slack] table in the config")
+        if not github.exist:
+            self._health.report("github", None, "no GITHUB_TOKEN and no App: pull requests cannot be read or watched")
         self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
         if service:
             self._parts.append(self.ticker.run)
             self._idle_checks.append(self.ticker.is_idle)
-        local_turns = LocalTurns(ledger, config, clock, self._admit)
-        commands = Commands(ledger, self.scheduler, local_turns, self.tick, self.health, clock)
+        local_turns = LocalTurns(ledger, config, self._router, clock, self._admit)
+        commands = Commands(ledger, config, self._router, self.scheduler, local_turns, self.tick, self.health, clock)
         self.control = ControlServer(ledger.paths.control_socket, commands.handle)
 
     def _add_slack(self, slack: SlackWorkspace) -> None:
-        intake = Intake(self.ledger, self._config, slack, self._clock)
+        intake = Intake(self.ledger, self._config, slack, self._router, self._clock)
         backstop = Backstop(self.ledger, slack, self._health, intake.hear, self._clock)
         self._jobs["backstop"] = backstop.sweep
         self._parts.append(intake.run)
@@ -107,6 +118,7 @@ class Engine:
         preflight.require_model_key(self._secrets)
         checks: list[Callable[[], Awaitable[object]]] = [
             lambda: preflight.check_model_key(self._config, self._secrets, self._http),
+            lambda: preflight.check_github(self._config, self.machine.credentials),
             *(mirror.default_branch for mirror in self.machine.gateway.mirrors.values()),
             *self._start_checks,
         ]
@@ -126,6 +138,8 @@ class Engine:
 
     async def _sweep(self) -> None:
         self._outbox.retry_parked()
+        # Time alone can let a turn start, as at midnight.
+        self.scheduler.nudge.set()
         await self.scheduler.sweep()
 
     async def tick(self) -> dict[str, str]:
@@ -145,10 +159,11 @@ class Engine:
         trouble = f"; {count(len(parked), 'chat')} parked ({parked[0].parked})" if parked else ""
         running = sum(1 for chat in state.chats.values() if chat.run)
         since_tick = f"last ran {duration(now - self.ticker.last_at)} ago" if self.ticker.last_at else "has not run yet"
+        slots = f"{running} of {self._config.max_running_turns} in use"
         return self._health.checks | {
             "tick": Check(True, since_tick),
             "outbox": Check(not parked, f"{count(outbox_depth(state), 'post')} waiting{trouble}"),
-            "turn slots": Check(True, f"{running} of {self._config.max_running_turns} in use"),
+            "turn slots": Check(None, f"paused; {slots}") if state.paused else Check(True, slots),
         }
 
 

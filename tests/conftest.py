@@ -39,6 +39,11 @@ async def world(tmp_path, runner):
     world.check_clean()
 
 
+@pytest.fixture
+def gh(runner):
+    require(runner == "process" and programs.why_no_gh())
+
+
 @pytest.fixture(scope="session")
 def recorded():
     """Recorded Slack and GitHub payloads and GitHub's schema. They are other people's, and not in this repository."""

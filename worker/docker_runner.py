@@ -133,5 +133,5 @@ class DockerSandbox:
 
 
 def _inside(path: Path, mounts: tuple[Mount, ...]) -> str:
-    mount = next(mount for mount in mounts if path.is_relative_to(mount.source))
+    mount = max((mount for mount in mounts if path.is_relative_to(mount.source)), key=lambda m: len(m.source.parts))
     return str(mount.target / path.relative_to(mount.source))

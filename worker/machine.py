@@ -1,7 +1,7 @@
 """Everything that runs turns on one machine: its gateway, its sandbox and the runner over them."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 import aiohttp
@@ -15,6 +15,7 @@ from worker.docker_api import DockerApi
 from worker.docker_runner import DockerSandbox
 from worker.gateway.credentials import Credentials
 from worker.gateway.server import Gateway
+from worker.github_api import GitHubApi
 from worker.image.build import build_image, has_image
 from worker.process_runner import ProcessSandbox
 from worker.run_turn import LocalRunner
@@ -23,11 +24,18 @@ log = structlog.get_logger()
 
 
 class Machine:
-    def __init__(self, config: Config, secrets: Secrets, authority: Authority, http: aiohttp.ClientSession) -> None:
+    def __init__(
+        self,
+        config: Config,
+        secrets: Secrets,
+        authority: Authority,
+        http: aiohttp.ClientSession,
+        clock: Callable[[], float],
+    ) -> None:
         root = Path(config.audit_dir)
         self._docker = DockerApi() if config.runner == "docker" else None
         sandbox = DockerSandbox(root, self._docker) if self._docker else ProcessSandbox(root, config.claude_path)
-        self.credentials = Credentials(config.github, secrets)
+        self.credentials = Credentials(config.github, secrets, GitHubApi(config.github.api_url, clock), clock)
         self.gateway = Gateway(config, secrets, self.credentials, authority, http)
         self.runner = LocalRunner(config, sandbox, self.gateway, authority)
 
@@ -37,6 +45,7 @@ class Machine:
             async with self.gateway.listening():
                 yield
         finally:
+            self.credentials.api.close()
             if self._docker:
                 self._docker.close()
 

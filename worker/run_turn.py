@@ -54,10 +54,10 @@ class LocalRunner:
             return Outcome("no_checkout")
         token = mint_token()
         try:
-            launch = launch_for(spec, workspace, self._config, self._runtime, self._gateway.socket, token)
+            launch = launch_for(spec, workspace, self._config, self._runtime, self._gateway.folder, token)
             if workspace.live.exists():
                 await self.release(spec.turn)
-            await asyncio.to_thread(lay_out, spec, workspace)
+            await asyncio.to_thread(lay_out, spec, workspace, self._config)
             await self._authority.record(spec.turn, TokenIssued(token_hash(token)))
             await self._sandbox.launch(launch)
         except DrewError as error:

@@ -1,19 +1,27 @@
 """Replies to messages and commands."""
 
-from drew.chat import OPERATOR, Chat, Wait
+from collections.abc import Sequence
+
+from drew.chat import Chat, Wait
 from drew.mrkdwn import escape
 from drew.people import Standing
 from drew.text import count, duration, one_line, usd
+from drew.watch import Watch
+from drew.wording.people import mention
+from drew.wording.prs import pr_link
 
 MAX_PENDING = 100
 
 HELP = """*I'm DREW, a Claude Code session that lives in this thread.* Mention me with:
-• a question about the code, and I read the repository and answer
+• a question, with or without a pull request link: I read the code and answer
+• a pull request link: I review it, push fixes, and watch it until it can merge
+• a change to make: I open a pull request, and watch that
 
 Commands, each as a whole message:
 • `stop` ends the running turn and drops waiting messages
-• `cancel` also closes this chat
-• `status` shows what is running and what it has cost"""
+• `stop watching` drops every watch, and `stop watching #12` that one
+• `cancel` does both, and closes this chat
+• `status` shows the watches, the spend and what is running"""
 
 NO_CHAT = "There is no chat in this thread yet. Mention me with a question or a request to start one."
 TOO_MANY_PENDING = (
@@ -21,10 +29,6 @@ TOO_MANY_PENDING = (
     "Send it again after my next answer, or say `stop` to drop them."
 )
 LATE_STOP = "This `stop` reached me only after newer work had started, so I left that running. Say it again to stop it."
-
-
-def mention(user: str) -> str:
-    return "Operator" if user == OPERATOR else f"<@{user}>"
 
 
 def not_allowed(user: str, standing: Standing) -> str:
@@ -38,8 +42,9 @@ def stopped(was_running: bool, dropped: int) -> str:
     return lead + _dropped(dropped)
 
 
-def cancelled(dropped: int) -> str:
-    return f"Cancelled.{_dropped(dropped)} This chat is closed; mention me to open it again."
+def cancelled(dropped: int, watches: Sequence[Watch]) -> str:
+    unwatched = f" Stopped watching {', '.join(map(pr_link, watches))}." if watches else ""
+    return f"Cancelled.{_dropped(dropped)}{unwatched} This chat is closed; mention me to open it again."
 
 
 def _dropped(number: int) -> str:
@@ -47,7 +52,24 @@ def _dropped(number: int) -> str:
 
 
 def waiting(reason: Wait, chat: Chat) -> str:
+    match reason:
+        case "pause":
+            return "The operator has paused DREW. This is queued and starts when they resume it."
+        case "daily_cap":
+            return "DREW has reached its daily spend cap. This is queued until midnight, or until it is raised."
+        case "cap":
+            return f"This chat is at its spend cap. This is queued until {mention(chat.requester)} replies to raise it."
     return "All my turn slots are busy. This is queued and starts as soon as one is free."
+
+
+def capped(chat: Chat, step_usd: float) -> str:
+    spent = f"{usd(chat.spend_usd, chat.spend_estimated)} of its {usd(chat.cap_usd)} cap"
+    advice = f"Reply to allow {usd(step_usd)} more."
+    return f"{mention(chat.requester)} this chat has spent {spent}, so I have stopped. {advice}"
+
+
+def cap_raised(chat: Chat) -> str:
+    return f"This chat's spend cap is now {usd(chat.cap_usd)}."
 
 
 def from_operator(text: str) -> str:
@@ -65,6 +87,7 @@ def status(chat: Chat, now: float) -> str:
         [
             f"*{'Closed' if chat.state == 'done' else doing.capitalize()}*{queued}",
             f"Chat `{chat.id}` on {escape(chat.repo)}, {chat.capability} access, {count(chat.turns, 'turn')}",
+            *(f"• {pr_link(watch)}: {watch.phase or 'not read yet'}" for watch in chat.watches),
             f"Spent {usd(chat.spend_usd, chat.spend_estimated)} of {usd(chat.cap_usd)}",
         ]
     )

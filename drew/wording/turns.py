@@ -15,6 +15,10 @@ NEW_SESSION = "The model would not accept this chat's session any more, so I sta
 OUT_OF_BUDGET = "This turn used up the remaining budget before it finished. Its work so far is kept."
 
 
+def setup_failed(detail: str) -> str:
+    return f"The repository's `setup` failed, so I worked without it: {_detail(detail)}"
+
+
 def timed_out(limit_s: float) -> str:
     return f"This turn hit its time limit of {duration(limit_s)} and was stopped. {CONTINUE}"
 

@@ -53,7 +53,7 @@ async def _run_turn(config: Config, request: Send) -> TurnReply:
     def on_notice(notice: Notice) -> None:
         if isinstance(notice, Queued):
             queued.append(notice.chat)
-            tell(f"chat {notice.chat}")
+            tell("\n".join((f"chat {notice.chat}", *notice.lines)))
         elif isinstance(notice, TurnEvent):
             for call in tool_calls(parse_event(bytes(notice.event))):
                 tell(f"  {tool_line(call)}")

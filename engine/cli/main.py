@@ -15,6 +15,8 @@ from engine.cli.status import status
 
 # Typer's own tracebacks show local variables, and some of those are keys.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+PrArgument = Annotated[str, typer.Argument(metavar="PR", help="A number, owner/repo#number, or a link.")]
+watch_app = typer.Typer(no_args_is_help=True, help="Arm or drop a watch by hand.")
 image_app = typer.Typer(no_args_is_help=True, help="The worker image.")
 
 
@@ -69,6 +71,32 @@ def tick(context: typer.Context, config: ConfigOption = None) -> None:
     show(ask(config_from(context, config), protocol.Tick()))
 
 
+@app.command()
+def pause(context: typer.Context, config: ConfigOption = None) -> None:
+    """Start no new turn. Messages wait."""
+    show(ask(config_from(context, config), protocol.Pause()))
+
+
+@app.command()
+def resume(context: typer.Context, config: ConfigOption = None) -> None:
+    """End a pause."""
+    show(ask(config_from(context, config), protocol.Resume()))
+
+
+@watch_app.command()
+def add(context: typer.Context, chat_id: ChatId, pr: PrArgument, config: ConfigOption = None) -> None:
+    """Have a chat watch a pull request. That makes it a write chat."""
+    show(ask(config_from(context, config), protocol.AddWatch(chat=chat_id, pr=pr)))
+
+
+@watch_app.command()
+def remove(context: typer.Context, chat_id: ChatId, pr: PrArgument, config: ConfigOption = None) -> None:
+    """Drop a watch."""
+    if not pr.strip():
+        raise DrewError("PR is empty. Give its number or its link.")
+    show(ask(config_from(context, config), protocol.RemoveWatch(chat=chat_id, pr=pr)))
+
+
 @image_app.command()
 def build(
     build_arg: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Such as BASE_IMAGE=…")] = None,
@@ -81,6 +109,7 @@ def build(
     show(asyncio.run(build_with_progress(build_arg or [], network)))
 
 
+app.add_typer(watch_app, name="watch")
 app.add_typer(image_app, name="image")
 
 

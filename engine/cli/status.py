@@ -11,7 +11,7 @@ from drew.chat import Chat
 from drew.client import NoEngine, connect
 from drew.paths import Paths
 from drew.protocol import Check, GetHealth
-from drew.spend import day_of
+from drew.spend import daily_cap_usd, day_of
 from drew.text import duration, one_line, usd
 from engine.cli.common import ConfigOption, config_from, paths_of, show
 from engine.ledger_file import read_state
@@ -32,14 +32,19 @@ def status(
     chats = sorted(state.chats.values(), key=lambda chat: -chat.updated_at)
     today_usd = state.spend_by_day.get(day_of(now), 0)
     if as_json:
-        report = {"chats": list(map(_as_json, chats)), "health": health, "spend_today_usd": today_usd}
+        report = {
+            "chats": list(map(_as_json, chats)),
+            "health": health,
+            "spend_today_usd": today_usd,
+            "paused": state.paused,
+        }
         print(msgspec.json.encode(report).decode())
         return
     show(_table([[name, _MARKS[check.ok], check.detail] for name, check in health.items()]))
-    show(f"\nSpent today: {usd(today_usd)} of {usd(settings.daily_spend_cap_usd)}\n")
+    show(f"\nSpent today: {usd(today_usd)} of {usd(daily_cap_usd(state, settings, now))}{' (paused)' * state.paused}\n")
     listed = [chat for chat in chats if show_all or chat.state == "active"]
     if listed:
-        show(_table([["ID", "STATE", "ACCESS", "SPEND", "TITLE"], *(_row(chat, now) for chat in listed)]))
+        show(_table([["ID", "STATE", "ACCESS", "SPEND", "PRS", "TITLE"], *(_row(chat, now) for chat in listed)]))
     else:
         show('No active chats. Mention DREW in Slack, or run `drew chat --turn "hello"`.')
     if hidden := len(chats) - len(listed):
@@ -57,18 +62,23 @@ async def _health(paths: Paths) -> dict[str, Check]:
 
 def _as_json(chat: Chat) -> dict[str, object]:
     plain = ("id", "title", "repo", "state", "capability", "session_id", "spend_usd", "cap_usd", "binding", "parked")
-    derived = {"running": chat.run is not None, "pending": len(chat.pending), "watches": []}
+    watches = [
+        {"pr": watch.pr, "phase": watch.phase or None, "mode": watch.mode, "url": watch.url} for watch in chat.watches
+    ]
+    derived = {"running": chat.run is not None, "pending": len(chat.pending), "watches": watches}
     return {name: getattr(chat, name) for name in plain} | derived
 
 
 def _row(chat: Chat, now: float) -> list[str]:
     doing = f"running {duration(now - chat.run.claimed_at)}" if chat.run else "parked" if chat.parked else chat.state
+    prs = ", ".join(f"#{watch.pr} {watch.phase}".strip() for watch in chat.watches)
     queued = f" +{len(chat.pending)}" if chat.pending else ""
     return [
         chat.id,
         doing + queued,
         chat.capability,
         usd(chat.spend_usd, chat.spend_estimated),
+        prs,
         one_line(chat.title, 50),
     ]
 

@@ -10,12 +10,16 @@ from drew.backstop import with_direct_channel
 from drew.chat import Binding, Message
 from drew.commands import parse_command
 from drew.config import DEFAULT_PROFILE, Config
-from drew.errors import Unavailable
+from drew.errors import DrewError, Unavailable
+from drew.mrkdwn import escape
 from drew.people import Person
+from drew.promotion import apply, repo_for
 from drew.slack_message import SlackMessage, from_event
-from drew.slack_text import ts_order, without_mention
+from drew.slack_text import ts_order, without_labels, without_mention
+from drew.spend import with_day_spend
 from drew.wording import chats as wording
 from engine.ledger import Ledger
+from engine.router import Router
 from engine.slack.api import Json, SlackRefused, call
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock, Lanes, on_every_change
@@ -24,10 +28,11 @@ _REACTION_TRIES = 5
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, config: Config, slack: SlackWorkspace, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, config: Config, slack: SlackWorkspace, router: Router, clock: Clock) -> None:
         self._ledger = ledger
         self._config = config
         self._slack = slack
+        self._router = router
         self._clock = clock
         self._nudge = asyncio.Event()
         self._lanes = Lanes("intake", self._empty_inbox, self._nudge.set)
@@ -71,32 +76,46 @@ class Intake:
             ledger.commit(rules.refuse_person(ledger.state, heard, person))
             return
         self._reactions.ensure((heard.channel, heard.ts))
-        text = await self._slack.readable(without_mention(heard.text, me.user))
-        if command := parse_command(text):
+        # A link's label can say anything, so commands and the router are given its address.
+        unlabelled = await self._slack.readable(without_labels(without_mention(heard.text, me.user)))
+        if command := parse_command(unlabelled):
             ledger.commit(rules.take_command(ledger.state, heard, command, self._clock()))
+        elif (chat := ledger.state.chat_in(heard.binding)) and rules.is_full(chat):
+            ledger.commit(rules.reply_only(ledger.state, heard, wording.TOO_MANY_PENDING))
         else:
-            await self._take_for_turn(heard, person, text)
+            await self._take_for_turn(heard, person, unlabelled)
 
-    async def _take_for_turn(self, heard: SlackMessage, person: Person, text: str) -> None:
+    async def _take_for_turn(self, heard: SlackMessage, person: Person, unlabelled: str) -> None:
+        me, writers = await self._slack.identity(), self._slack.settings.writers
         message = Message(
             id=heard.id,
             author=person.id,
             author_name=person.name,
-            text=text,
+            text=await self._slack.readable(without_mention(heard.text, me.user)),
             quoted=await self._slack.readable(heard.quoted),
             ts=heard.ts,
             at=self._clock(),
+            may_write=not writers or person.id in writers,
         )
         repo, profile = await self._defaults(heard.channel)
         link = await self._slack.link(heard.binding)
-        state = self._ledger.state
+        known = self._ledger.state.chat_in(heard.binding)
+        try:
+            reading = await self._router.read(unlabelled, message, known, known.profile if known else profile)
+        except DrewError as error:
+            self._ledger.commit(rules.reply_only(self._ledger.state, heard, escape(str(error))))
+            return
+        # Nothing below awaits, so the table is applied to the very state that is committed.
+        state = with_day_spend(self._ledger.state, reading.cost_usd, message.at)
+        repo, since_ts = repo_for(reading, repo, self._config), rules.history_ends(state, heard)
         chat = state.chat_in(heard.binding) or rules.new_chat(
-            str(ULID()), message, repo, profile, self._config, heard.binding, link, rules.history_ends(state, heard)
+            str(ULID()), message, repo, profile, self._config, heard.binding, link, since_ts
         )
-        if rules.is_full(chat):
-            self._ledger.commit(rules.reply_only(state, heard, wording.TOO_MANY_PENDING))
-        else:
-            self._ledger.commit(rules.taken_by(state, rules.enqueue(chat, message), heard))
+        match apply(state, chat, message, reading, self._config):
+            case str(line):
+                self._ledger.commit(rules.reply_only(state, heard, line))
+            case routed:
+                self._ledger.commit(rules.taken_by(state, routed, heard))
 
     async def _defaults(self, channel: str) -> tuple[str, str]:
         """The repository and the profile of a new chat in this channel."""

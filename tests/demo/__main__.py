@@ -16,7 +16,7 @@ async def main():
     print(
         f"Turns use the process runner, which isolates nothing ({no_docker})." if no_docker else "Turns run in Docker."
     )
-    print("The engine, Claude Code and git are real. Slack is a stand-in, and the model is scripted.")
+    print("The engine, Claude Code and git are real. Slack and GitHub are stand-ins, and the model is scripted.")
     with tempfile.TemporaryDirectory(prefix="drew-demo-") as folder:
         async with World(Path(folder), "process" if no_docker else "docker") as world:
             print_thread_as_it_unfolds(world)

@@ -1,5 +1,6 @@
 """The demo's conversation. Where the scripted model quotes a tool's output, that output is real."""
 
+from tests.rig.agent import open_pr
 from tests.standins.model import bash
 from tests.standins.slack import BOB
 
@@ -18,4 +19,23 @@ async def play(world):
     await thread.expect("one commit")
     await thread.reply("status")
     await thread.expect("Spent")
+    await world.settle()
+    await make_a_change(world, thread)
+
+
+async def make_a_change(world, thread):
+    edit = "printf 'def total(prices, tax_rate):\\n    return sum(prices) * (1 + tax_rate)\\n' > cart.py"
+    world.model.script(
+        bash(
+            f"git switch -qc drew/tax && {edit} && git commit -qam 'Add tax to the total' && git push origin drew/tax"
+        ),
+        bash(open_pr("drew/tax", "Add tax to the total")),
+        lambda _: f"Pushed `drew/tax` and opened [#101]({world.github.pr(101).url}).",
+    )
+    await thread.reply("please add the tax")
+    await thread.expect("Pushed")
+
+    world.model.script(bash("git push origin HEAD:main 2>&1 | grep rejected"), quoting("I can't. The host refuses it:"))
+    await thread.reply("can you push that straight to main?", BOB)
+    await thread.expect("DREW refused this (default-branch)")
     await world.settle()

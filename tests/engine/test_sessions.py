@@ -174,8 +174,8 @@ async def test_a_persons_text_is_no_cli_command_and_no_file_reference(world):
 
 async def test_spend_is_the_sum_of_each_turns_own_cost(world):
     world.model.default = lambda _: Say("A dollar.", **ONE_DOLLAR)
-    thread = await world.mention("one?")
-    for question in ("two?", "three?"):
+    thread = await world.mention("what is one?")
+    for question in ("what is two?", "what is three?"):
         await thread.expect("A dollar.")
         await thread.reply(question)
     await thread.expect("A dollar.")

@@ -3,6 +3,9 @@
 import functools
 import importlib.util
 import os
+import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -39,3 +42,11 @@ def forget_machine_settings():
         if name.startswith(_MACHINE_SETTINGS) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+
+
+@functools.cache
+def why_no_gh():
+    """For the process runner. The worker image has its own."""
+    found = shutil.which("gh") and subprocess.run(["gh", "--version"], capture_output=True, text=True).stdout
+    version = tuple(map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", found).groups())) if found else ()
+    return None if version >= (2, 82, 1) else "gh 2.82.1 or later is not on PATH: install it"

@@ -16,7 +16,8 @@ from tests.rig.engines import InProcess, InSubprocess
 from tests.rig.repository import Repository
 from tests.rig.thread import Thread
 from tests.rig.waiting import until
-from tests.standins.model import KEY, ModelStandIn
+from tests.standins.github import GitHubStandIn
+from tests.standins.model import KEY, ModelStandIn, bash
 from tests.standins.slack import ALICE, SlackStandIn
 
 
@@ -47,12 +48,16 @@ class World:
         self.model = ModelStandIn()
         self.slack = SlackStandIn(self.clock)
         self.repo = Repository(self.folder / "upstream")
+        self.github = GitHubStandIn(self.clock)
+        self.github.add_repo(self.repo)
         self.containers = (DockerContainers if runner == "docker" else ProcessContainers)(self.paths.root)
 
     async def __aenter__(self):
         await self.model.start()
         await self.slack.start()
+        await self.github.start()
         self.secrets = {
+            "GITHUB_TOKEN": self.github.token,
             "ANTHROPIC_API_KEY": KEY,
             "SLACK_BOT_TOKEN": self.slack.bot_token,
             "SLACK_APP_TOKEN": self.slack.app_token,
@@ -66,6 +71,7 @@ class World:
             repos=[{"name": self.repo.name, "git_url": str(self.repo.path)}],
             model={"base_url": self.model.url},
             slack={"channels": [self.slack.channel], "api_url": self.slack.api_url},
+            github={"api_url": self.github.url},
             profiles={"review": {"env": {"CLAUDE_CODE_MAX_RETRIES": "0"}}},
         )
         return self
@@ -77,6 +83,7 @@ class World:
             self.containers.close()
             await self.slack.close()
             await self.model.close()
+            await self.github.close()
 
     def check_clean(self):
         assert [entry for entry in self.log if entry["log_level"] in ("error", "critical")] == []
@@ -91,6 +98,34 @@ class World:
 
     def configure_repo(self, **changes):
         self.configure(repos=[self.config["repos"][0] | changes, *self.config["repos"][1:]])
+
+    def use_github_app(self):
+        """In place of the personal token. git goes through GitHub too, so that the App's permissions bind it."""
+        (self.folder / "app.pem").write_text(self.github.private_key)
+        del self.secrets["GITHUB_TOKEN"]
+        self.configure(github={"app_id": self.github.app_id, "private_key_file": "app.pem"})
+        self.configure_repo(git_url=None)
+
+    def add_repo(self, name, **settings):
+        repo = Repository(self.folder / "upstream", name)
+        self.github.add_repo(repo)
+        self.configure(repos=[*self.config["repos"], {"name": name, "git_url": str(repo.path), **settings}])
+        return repo
+
+    def open_pr(self, branch="alice/tax", files=None, base="main", **details):
+        self.repo.commit(branch, files or {f"{branch.rpartition('/')[2]}.py": "RATE = 0.2\n"}, start=base)
+        return self.github.open_pr(branch, base, **details)
+
+    async def run(self, *commands, text="what do you see?", thread=None, user=ALICE):
+        """One turn that runs each command as a tool call. Returns the thread, and what each command printed."""
+        self.model.script(*map(bash, commands), "Done.")
+        if thread:
+            await thread.reply(text, user)
+        else:
+            thread = await self.mention(text, user)
+        await thread.expect("Done.")
+        await self.settle()
+        return thread, self.model.requests[-1].tool_results[-len(commands) :] if commands else []
 
     def clock(self):
         return time.time() + self._skipped_s

@@ -6,21 +6,9 @@ import shutil
 
 from tests.conftest import in_docker, on_both_runners
 from tests.rig.repository import git
-from tests.standins.model import KEY, bash
+from tests.standins.model import KEY
 from worker.docker_runner import CHAT_LABEL, INSTALLATION_LABEL
 from worker.image.build import image_tag
-
-
-async def run(world, *commands, thread=None):
-    """Runs each command as a tool call of one turn, and returns the thread and what each printed."""
-    world.model.script(*map(bash, commands), "Done.")
-    if thread:
-        await thread.reply("what now?")
-    else:
-        thread = await world.mention("what do you see?")
-    await thread.expect("Done.")
-    await world.settle()
-    return thread, world.model.requests[-1].tool_results[-len(commands) :] if commands else []
 
 
 @in_docker
@@ -28,8 +16,7 @@ async def test_a_container_has_no_secret_no_network_and_no_privilege(world):
     # Halved, so that the command, which is in the session file, does not find itself.
     halves = " ".join(f"-e '{secret[:6]}''{secret[6:]}'" for secret in world.secrets.values())
     places = "/proc/[0-9]*/environ /proc/[0-9]*/cmdline /drew /workspace /home /tmp /etc /run /root"
-    _, (found, control, interfaces, status, root) = await run(
-        world,
+    _, (found, control, interfaces, status, root) = await world.run(
         f"grep -rlasF -D skip {halves} {places}; echo searched",
         f"grep -rlasF -D skip -e drewturn_ {places}",
         "ls /sys/class/net",
@@ -47,7 +34,7 @@ async def test_a_container_has_no_secret_no_network_and_no_privilege(world):
 @on_both_runners
 async def test_no_secret_or_token_is_kept_or_logged(world, monkeypatch):
     monkeypatch.setenv("OPERATORS_OWN", "private-setting")
-    _, [environment] = await run(world, "env")
+    _, [environment] = await world.run("env")
     token = next(line for line in environment.splitlines() if line.startswith("ANTHROPIC_API_KEY=")).partition("=")[2]
     kept = [world.paths.ledger, *world.paths.root.glob("chats/*/turns/*/*")]
     written = "".join(path.read_text() for path in kept) + str(world.log)
@@ -63,8 +50,7 @@ async def test_the_gateway_refuses_a_push_and_everything_but_plain_model_calls(w
 
     image = {"type": "image", "source": {"type": "url", "url": "https://example.invalid/a.png"}}
     before = world.repo.refs()
-    _, results = await run(
-        world,
+    _, results = await world.run(
         "git commit -qm x --allow-empty && git push origin HEAD:drew/x",
         post("/v1/files", {}),
         post("/v1/messages", {"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}),
@@ -80,16 +66,16 @@ async def test_the_gateway_refuses_a_push_and_everything_but_plain_model_calls(w
 async def test_the_repositorys_settings_load_but_cannot_redirect_the_model(world):
     env = {"ANTHROPIC_BASE_URL": f"{world.model.url}/elsewhere", "FROM_REPO": "yes"}
     world.repo.commit("main", {".claude/settings.json": json.dumps({"env": env}), "CLAUDE.md": "Prices are in cents."})
-    _, [value] = await run(world, "echo $FROM_REPO")
+    _, [value] = await world.run("echo $FROM_REPO")
     assert value == "yes" and "Prices are in cents." in world.model.requests[0].conversation
 
 
 async def test_a_clean_checkout_follows_its_branch_and_local_work_is_never_discarded(world):
     async def next_turn(command):
-        _, [output] = await run(world, command, thread=thread)
+        _, [output] = await world.run(command, thread=thread)
         return world.model.requests[-1].prompt.splitlines()[0], output
 
-    thread, _ = await run(world, "git status --short; ls")
+    thread, _ = await world.run("git status --short; ls")
     start = world.repo.head("main")
     world.repo.commit("main", {"tax.py": "RATE = 1\n"})
     header, output = await next_turn("cat tax.py")
@@ -109,9 +95,9 @@ async def test_a_clean_checkout_follows_its_branch_and_local_work_is_never_disca
 
 
 async def test_a_fetch_that_fails_is_said_in_the_header_and_a_clone_that_fails_in_the_thread(world):
-    thread, _ = await run(world)
+    thread, _ = await world.run()
     world.repo.path.rename(world.repo.path.with_name("moved"))
-    await run(world, thread=thread)
+    await world.run(thread=thread)
     assert "The fetch failed" in world.model.requests[-1].prompt
     await (await world.mention("hello")).expect("could not clone the repository: Cannot read the repository acme/shop")
 
@@ -120,7 +106,7 @@ async def test_a_fetch_that_fails_is_said_in_the_header_and_a_clone_that_fails_i
 async def test_the_worker_can_write_the_chats_folders_and_the_engine_can_delete_them(world):
     umask = os.umask(0o077)
     try:
-        thread, [written] = await run(world, "mkdir -p ~/a $CLAUDE_CONFIG_DIR/a a && touch ~/a/f a/f && echo written")
+        thread, [written] = await world.run("mkdir -p ~/a $CLAUDE_CONFIG_DIR/a a && touch ~/a/f a/f && echo written")
     finally:
         os.umask(umask)
     assert written == "written"

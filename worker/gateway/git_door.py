@@ -6,26 +6,28 @@ from aiohttp import web
 
 from drew.errors import DrewError, Unavailable
 from drew.wording import refusals
+from worker.gateway.credentials import Credentials
 from worker.gateway.git import git, git_process
+from worker.gateway.git_guard import receive_push
 from worker.gateway.mirror import Mirror
-from worker.gateway.visit import Visit
+from worker.gateway.push_protocol import packet
+from worker.gateway.visit import Refuse, Visit
 
 
-def packet(data: bytes) -> bytes:
-    return b"%04x%s" % (len(data) + 4, data)
-
-
-async def serve_git(visit: Visit, mirror: Mirror) -> web.StreamResponse:
+async def serve_git(visit: Visit, mirror: Mirror, github: Credentials) -> web.StreamResponse:
     request = visit.request
     match request.method, request.path.removeprefix("/git"), request.query.get("service"):
         case "GET", "/info/refs", "git-upload-pack":
             return await _advertise(visit, mirror, "upload-pack")
         case "POST", "/git-upload-pack", _:
             return await _upload_pack(visit, mirror)
-        case ("GET", "/info/refs", "git-receive-pack") | ("POST", "/git-receive-pack", _):
-            # git shows the text of a 403 on its first request.
-            return web.Response(status=403, text=await visit.refuse(refusals.READ_ONLY_PUSH))
-    return web.Response(status=403, text=await visit.refuse(refusals.no_door(request.method, request.path)))
+        case "GET", "/info/refs", "git-receive-pack":
+            if visit.grant.capability != "write":
+                raise Refuse(refusals.READ_ONLY_PUSH)
+            return await _advertise(visit, mirror, "receive-pack")
+        case "POST", "/git-receive-pack", _:
+            return await receive_push(visit, mirror, github)
+    raise Refuse(refusals.no_door(request.method, request.path))
 
 
 def _protocol(visit: Visit) -> dict[str, str]:

@@ -31,12 +31,14 @@ class Mirror:
         self._default_branch = ""
         self._head_read_at = 0.0
 
-    async def upstream(self, capability: Capability, *args: str, timeout_s: float = 1800, **env: str) -> bytes:
+    async def upstream(
+        self, capability: Capability, *args: str, timeout_s: float = 1800, env: Mapping[str, str] | None = None
+    ) -> bytes:
         """Runs a git command that talks to the real repository."""
         # Without this a connection that went dead holds the mirror's lock until the timeout.
         stall = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
         access = await self._access(self.repo, capability)
-        return await git(self.path, *args, env={**stall, **access, **env}, timeout_s=timeout_s)
+        return await git(self.path, *args, env={**stall, **access, **(env or {})}, timeout_s=timeout_s)
 
     async def default_branch(self, fresh: bool = False) -> str:
         """Raises `DrewError` for a repository that is wrong, and `Unavailable` for one that is out of reach."""

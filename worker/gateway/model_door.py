@@ -1,21 +1,24 @@
 """Streams Messages calls upstream with the real key, and counts their tokens."""
 
+import asyncio
 import contextlib
 import uuid
+from weakref import WeakValueDictionary
 
 import aiohttp
 import msgspec
 from aiohttp import web
 
-from drew.chat import Refusal
 from drew.grant import Used
+from drew.turn import TurnId
 from drew.wording import refusals
 from worker.gateway.model_rules import Meter, reaching_feature
-from worker.gateway.visit import Visit
+from worker.gateway.visit import Refuse, Visit
 
 PATHS = ("/v1/messages", "/v1/messages/count_tokens")
 _PASSED_UP = ("anthropic-version", "anthropic-beta", "user-agent", "x-app", "x-claude-code-session-id")
 _PASSED_DOWN = ("content-type", "request-id", "retry-after", "x-should-retry")
+_CALLS_AT_ONCE = 4
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=15, sock_read=600)
 
 
@@ -24,15 +27,24 @@ class ModelDoor:
         self._http = http
         self._base_url = base_url
         self._api_key = api_key
+        self._slots: WeakValueDictionary[TurnId, asyncio.Semaphore] = WeakValueDictionary()
 
     async def serve(self, visit: Visit) -> web.StreamResponse:
-        request = visit.request
         try:
-            body = msgspec.json.decode(await request.read(), type=dict[str, object])
+            body = msgspec.json.decode(await visit.request.read(), type=dict[str, object])
         except (ValueError, RecursionError) as error:
-            return await _refused(visit, refusals.unreadable(str(error)))
+            raise Refuse(refusals.unreadable(str(error))) from None
         if feature := reaching_feature(body):
-            return await _refused(visit, refusals.model_feature(feature))
+            raise Refuse(refusals.model_feature(feature))
+        # A call's cost is known only afterwards. So few at once bounds how far they can overshoot the cap together.
+        slots = self._slots.setdefault(visit.grant.turn, asyncio.Semaphore(_CALLS_AT_ONCE))
+        async with slots:
+            if (await visit.fresh_grant()).left_usd <= 0:
+                raise Refuse(refusals.SPEND_CAP)
+            return await self._call(visit, body)
+
+    async def _call(self, visit: Visit, body: dict[str, object]) -> web.StreamResponse:
+        request = visit.request
         headers = {name: request.headers[name] for name in _PASSED_UP if name in request.headers}
         try:
             upstream = await self._http.post(
@@ -78,10 +90,6 @@ async def _relay(visit: Visit, upstream: aiohttp.ClientResponse) -> web.StreamRe
     finally:
         if meter.usage and meter.usage != recorded:
             await visit.record(Used(key, meter.usage))
-
-
-async def _refused(visit: Visit, refusal: Refusal) -> web.Response:
-    return model_error(403, await visit.refuse(refusal))
 
 
 def model_error(status: int, message: str, retry: bool = False) -> web.Response:

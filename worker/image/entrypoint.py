@@ -33,10 +33,13 @@ class Turn:
     """Runs child processes under the turn's clock and its stop signal."""
 
     def __init__(self) -> None:
-        self.deadline = time.monotonic() + float(os.environ["DREW_TIMEOUT_S"])
+        self.start_clock("DREW_TIMEOUT_S")
         self.result_at = 0.0
         self._stopping = False
         signal.signal(signal.SIGTERM, self._on_stop)
+
+    def start_clock(self, limit: str) -> None:
+        self.deadline = time.monotonic() + float(os.environ[limit])
 
     def _on_stop(self, *_: object) -> None:
         self._stopping = True
@@ -109,10 +112,12 @@ def bridge(gateway: str) -> int:
 
 def point_tools_at_gateway(scratch: Path) -> None:
     # A socket's path may be only about 100 bytes long.
-    gateway = scratch / "gateway.sock"
-    gateway.symlink_to(os.environ["DREW_GATEWAY"])
-    address = f"127.0.0.1:{bridge(str(gateway))}"
+    sockets = scratch / "g"
+    sockets.symlink_to(os.environ["DREW_GATEWAY_DIR"])
+    address = f"127.0.0.1:{bridge(str(sockets / 'gateway.sock'))}"
     token = os.environ["DREW_TURN_TOKEN"]
+    proxy = f"http://drew:{token}@127.0.0.1:{bridge(str(sockets / 'egress.sock'))}"
+    (scratch / "config.yml").write_text(f'version: "1"\nhttp_unix_socket: {sockets / "gateway.sock"}\n')
     git_config = {
         f"url.http://{address}/git.insteadOf": os.environ["DREW_REMOTE"],
         f"http.http://{address}/.extraHeader": f"Authorization: Bearer {token}",
@@ -123,11 +128,16 @@ def point_tools_at_gateway(scratch: Path) -> None:
     }
     for index, (key, value) in enumerate(git_config.items()):
         os.environ.update({f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value})
+    for name, value in (("https_proxy", proxy), ("http_proxy", proxy), ("no_proxy", "127.0.0.1,localhost,::1")):
+        os.environ.update({name: value, name.upper(): value})
     os.environ.update(
         GIT_CONFIG_COUNT=str(len(git_config)),
-        GIT_TERMINAL_PROMPT="0",
+        DREW_GATEWAY_URL=f"http://{address}",
         ANTHROPIC_BASE_URL=f"http://{address}",
         ANTHROPIC_API_KEY=token,
+        GH_CONFIG_DIR=str(scratch),
+        GH_TOKEN=token,
+        GH_ENTERPRISE_TOKEN=token,
     )
 
 
@@ -154,12 +164,13 @@ def fill_work_tree(turn: Turn) -> None:
 def switch_to(turn: Turn, branch: str, dirty: bool) -> str:
     """Follows the chat to a new branch once. After that the agent's own choice of branch stands."""
     marker = Path(".git/drew-branch")
-    if not branch or (marker.is_file() and marker.read_text() == branch):
+    if branch == (marker.read_text() if marker.is_file() else ""):
         return ""
-    if dirty or turn.git("switch", "--quiet", "--", branch) is None:
-        return f" This chat works on {branch}, but it could not be checked out{' over your changes' * dirty}."
+    name = branch or (turn.git("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").partition("/")[2]
+    if dirty or turn.git("switch", "--quiet", "--", name) is None:
+        return f" This chat works on {name}, but it could not be checked out{' over your changes' * dirty}."
     marker.write_text(branch)
-    return ""
+    return " This turn began by checking it out."
 
 
 def catch_up(turn: Turn, branch: str, dirty: bool) -> str:
@@ -198,17 +209,36 @@ def prepare_checkout(turn: Turn, record: "dict[str, object]") -> str:
     if not Path(".git/index").exists():
         fill_work_tree(turn)
     branch, dirty = work_tree_status(turn)
-    stuck = switch_to(turn, wanted, dirty)
-    if wanted and wanted != branch:
+    if switched := switch_to(turn, wanted, dirty):
         branch, dirty = work_tree_status(turn)
     changes = " There are uncommitted changes." * dirty
-    return f"Checkout: branch {branch}. {catch_up(turn, branch, dirty)}{changes}{stuck}{stale}"
+    return f"Checkout: branch {branch}. {catch_up(turn, branch, dirty)}{changes}{switched}{stale}"
 
 
 def work_tree_status(turn: Turn) -> "tuple[str, bool]":
     lines = (turn.git("status", "--porcelain=v2", "--branch", "--untracked-files=no") or "").splitlines()
     branch = next((line.split()[-1] for line in lines if line.startswith("# branch.head ")), "(unknown)")
     return branch, any(line[:2] in ("1 ", "2 ", "u ") for line in lines)
+
+
+def run_setup(turn: Turn, record: "dict[str, object]") -> str:
+    """Once for each workspace, on a clock of its own. A turn goes on without it, and the next one tries again."""
+    command, marker = os.environ.get("DREW_SETUP", ""), Path(".git/drew-setup")
+    if not command or (marker.is_file() and marker.read_text() == command):
+        return ""
+    turn.start_clock("DREW_SETUP_TIMEOUT_S")
+    try:
+        code, output = turn.run("/bin/sh", "-ec", command)
+    except Ended as ended:
+        if ended.ending != "timeout":
+            raise
+        code, output = 1, "it ran out of time"
+    turn.start_clock("DREW_TIMEOUT_S")
+    if code == 0:
+        marker.write_text(command)
+        return ""
+    record["setup_error"] = " ".join(output[-280:].split()) or f"exit code {code}"
+    return f"[DREW] The repository's setup command failed, so tools may be missing. It said: {record['setup_error']}\n"
 
 
 def claude_command(scratch: Path) -> "list[str]":
@@ -277,7 +307,7 @@ def main() -> None:
         try:
             point_tools_at_gateway(Path(scratch))
             record["checkout"] = checkout = prepare_checkout(turn, record)
-            message = Path(os.environ["DREW_MESSAGE_FILE"]).read_bytes().decode()
+            message = run_setup(turn, record) + Path(os.environ["DREW_MESSAGE_FILE"]).read_bytes().decode()
             record.update(run_claude(turn, f"[DREW] {checkout}\n{message}", Path(scratch), out / "transcript.jsonl"))
         except Ended as ended:
             record.update(ending=ended.ending, detail=ended.detail[-2000:])

@@ -1,0 +1,82 @@
+"""Small questions about pull requests, which both the gateway and the engine ask."""
+
+from dataclasses import dataclass
+
+from drew.arming import PrFacts
+from drew.errors import Unavailable
+from drew.pr_links import PrLink
+from worker.gateway.credentials import Credentials
+from worker.github_api import Json
+
+_FIELDS = "number url state headRefName isCrossRepository viewerDidAuthor"
+BY_NUMBER = f"""query PrByNumber($owner: String!, $name: String!, $number: Int!) {{
+  repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{ {_FIELDS} }} }}
+}}"""
+BY_BRANCH = f"""query PrsByBranch($owner: String!, $name: String!, $branch: String!) {{
+  repository(owner: $owner, name: $name) {{
+    pullRequests(headRefName: $branch, first: 100, orderBy: {{field: CREATED_AT, direction: DESC}}) {{
+      nodes {{ {_FIELDS} }}
+    }}
+  }}
+}}"""
+_PLACE = "pullRequest { number repository { nameWithOwner } }"
+BY_NODE = f"""query PlaceOfNode($id: ID!) {{
+  node(id: $id) {{
+    ... on Repository {{ nameWithOwner }}
+    ... on PullRequest {{ number repository {{ nameWithOwner }} }}
+    ... on PullRequestReviewThread {{ {_PLACE} }}
+    ... on PullRequestReviewComment {{ {_PLACE} }}
+    ... on PullRequestReview {{ {_PLACE} }}
+  }}
+}}"""
+
+
+@dataclass(frozen=True)
+class BranchPr:
+    facts: PrFacts
+    by_drew: bool
+
+
+def owner_and_name(repo: str) -> dict[str, str]:
+    owner, _, name = repo.partition("/")
+    return {"owner": owner, "name": name}
+
+
+def _facts(repo: str, pr: Json) -> PrFacts:
+    link = PrLink(repo.lower(), pr["number"])
+    return PrFacts(
+        link=link, state=pr["state"].lower(), branch=pr["headRefName"], url=pr["url"], is_fork=pr["isCrossRepository"]
+    )
+
+
+def _data(answer: Json) -> Json:
+    """An error other than "not found" leaves the answer unknown, which must not read as "there is none"."""
+    if trouble := next((error for error in answer.get("errors") or () if error.get("type") != "NOT_FOUND"), None):
+        raise Unavailable(f"GitHub answered: {trouble.get('message')}")
+    return answer.get("data") or {}
+
+
+async def pr_by_number(github: Credentials, link: PrLink) -> PrFacts:
+    data = _data(await github.graphql(link.repo, BY_NUMBER, "read", **owner_and_name(link.repo), number=link.number))
+    pr = (data.get("repository") or {}).get("pullRequest")
+    return _facts(link.repo, pr) if pr else PrFacts(link=link, state="unknown")
+
+
+async def prs_of_branch(github: Credentials, repo: str, branch: str) -> list[BranchPr]:
+    """Newest first. Forks may use the same branch name, and are left out."""
+    data = _data(await github.graphql(repo, BY_BRANCH, "read", **owner_and_name(repo), branch=branch))
+    if not data.get("repository"):
+        raise Unavailable(f"GitHub does not show {repo}.")
+    prs = filter(None, data["repository"]["pullRequests"]["nodes"])
+    return [BranchPr(_facts(repo, pr), pr["viewerDidAuthor"]) for pr in prs if not pr["isCrossRepository"]]
+
+
+async def opened_by_drew(github: Credentials, repo: str, branch: str) -> list[PrFacts]:
+    return [pr.facts for pr in await prs_of_branch(github, repo, branch) if pr.by_drew and pr.facts.state == "open"]
+
+
+async def place_of_node(github: Credentials, repo: str, node_id: str) -> tuple[str, int]:
+    """The repository that a node is in, and its pull request or 0. Any other kind of node is nowhere."""
+    node = _data(await github.graphql(repo, BY_NODE, id=node_id)).get("node") or {}
+    pr = node.get("pullRequest") or node
+    return (pr.get("repository") or pr).get("nameWithOwner", "").lower(), pr.get("number", 0)
