@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from drew.chat import Chat
 from drew.pr_links import PrLink
 from drew.state import State
-from drew.watch import PrBranch, Watch
+from drew.watch import PrBranch, Watch, new_watch
 from drew.wording import prs as wording
 
 FIX_NAMESPACE = "drew/review/"
@@ -23,11 +23,6 @@ class PrFacts(Struct, frozen=True, kw_only=True):
     branch: str = ""
     url: str = ""
     is_fork: bool = False
-
-
-def watcher_of(state: State, repo: str, number: int) -> Chat | None:
-    watching = (chat for chat in state.chats.values() if chat.watches and chat.repo.lower() == repo.lower())
-    return next((chat for chat in watching if chat.watch(number)), None)
 
 
 def rival(state: State, chat: Chat, pr: PrFacts) -> Chat | None:
@@ -68,7 +63,7 @@ def take_on(chat: Chat, pr: PrFacts, now: float) -> Chat:
         return chat if source in chat.merged_sources else replace(chat, merged_sources=(*chat.merged_sources, source))
     if chat.watch(source.pr):
         return chat
-    watch = Watch(pr=source.pr, branch=pr.branch, url=pr.url, mode="live", armed_at=now, phase="")
+    watch = new_watch(source.pr, pr.branch, pr.url, now)
     return replace(chat, watches=(*chat.watches, watch), ended=tuple(old for old in chat.ended if old.pr != source.pr))
 
 
@@ -80,16 +75,8 @@ def arm_opened(state: State, chat: Chat, pr: PrFacts, now: float) -> Chat:
     if chat.state == "done":
         return replace(chat, ended=(*chat.ended, PrBranch(number, pr.branch)))
     source = _source_fixed_by(chat, pr.branch)
-    watch = Watch(
-        pr=number,
-        branch=pr.branch,
-        url=pr.url,
-        mode="post_merge" if source else "live",
-        source_pr=source,
-        armed_at=now,
-        phase="",
-        opened_by_drew=True,
-    )
+    mode = "post_merge" if source else "live"
+    watch = replace(new_watch(number, pr.branch, pr.url, now), mode=mode, source_pr=source, opened_by_drew=True)
     return replace(chat, watches=(*chat.watches, watch))
 
 
@@ -104,7 +91,9 @@ def _source_fixed_by(chat: Chat, branch: str) -> int:
 def drop(chat: Chat, watches: Iterable[Watch]) -> Chat:
     ended = {watch.pr: PrBranch(watch.pr, watch.branch) for watch in watches}
     kept = tuple(watch for watch in chat.watches if watch.pr not in ended)
-    return replace(chat, watches=kept, ended=(*chat.ended, *ended.values()))
+    # With no watch left, there is no stack to advance.
+    pending = chat.pending if kept else tuple(message for message in chat.pending if not message.cause)
+    return replace(chat, watches=kept, pending=pending, ended=(*chat.ended, *ended.values()))
 
 
 def unarmed_branches(chat: Chat) -> list[str]:

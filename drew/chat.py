@@ -9,9 +9,10 @@ from drew.config import Capability
 from drew.prices import Usage
 from drew.slack_text import ts_order
 from drew.stored import Stored
-from drew.watch import PrBranch, Push, Watch
+from drew.watch import Cause, PrBranch, Push, Watch
 
 OPERATOR = "operator"
+WATCHER = "watcher"
 
 Wait = Literal["", "slot", "pause", "cap", "daily_cap"]
 Retry = Literal["", "no_session", "session_rejected", "engine_away"]
@@ -33,6 +34,7 @@ class Message(Stored, frozen=True, kw_only=True):
     ts: str = ""
     quoted: str = ""
     may_write: bool = False
+    cause: Cause | None = None
 
 
 class Post(Stored, frozen=True, kw_only=True):
@@ -95,6 +97,8 @@ class Chat(Stored, frozen=True, kw_only=True):
     comment_digests: tuple[str, ...] = ()
     has_session: bool = False
     interrupted: bool = False
+    # An answer mentioned the requester, and nobody has replied since.
+    needs_person: bool = False
     pending: tuple[Message, ...] = ()
     # Messages of turns that failed before any session took them in, so that "try again" has something to refer to.
     unheard: tuple[Message, ...] = ()
@@ -142,6 +146,10 @@ def _footer(chat: Chat) -> str:
 
 def with_run(chat: Chat, **changes: object) -> Chat:
     return replace(chat, run=replace(chat.run, **changes)) if chat.run else chat
+
+
+def with_watch(chat: Chat, watch: Watch) -> Chat:
+    return replace(chat, watches=tuple(watch if old.pr == watch.pr else old for old in chat.watches))
 
 
 def with_people(chat: Chat, *people: str) -> Chat:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from drew.approval import with_offer_posted
 from drew.chat import Binding, Post
 from drew.state import State
 
@@ -18,10 +19,10 @@ def outbox_depth(state: State) -> int:
     return len(state.loose_posts) + sum(len(chat.posts) for chat in state.chats.values())
 
 
-def delivered(state: State, post: Post) -> State:
+def delivered(state: State, post: Post, ts: str = "") -> State:
     for chat in state.chats.values():
         if chat.posts and chat.posts[0].id == post.id:
-            return state.with_chat(replace(chat, posts=chat.posts[1:], parked=""))
+            return state.with_chat(replace(with_offer_posted(chat, post.id, ts), posts=chat.posts[1:], parked=""))
     return replace(state, loose_posts=tuple(loose for loose in state.loose_posts if loose.post.id != post.id))
 
 

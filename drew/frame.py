@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from drew.arming import FIX_NAMESPACE
-from drew.chat import OPERATOR, Chat, Message, Run
+from drew.chat import OPERATOR, WATCHER, Chat, Message, Run
 from drew.config import Config, Profile
 from drew.text import quote, usd
 from drew.watch import Watch
@@ -100,7 +100,7 @@ def _author(message: Message) -> str:
 
 
 def _named(user: str, name: str) -> str:
-    return "the operator" if user == OPERATOR else f"{name} <@{user}>".strip()
+    return {OPERATOR: "the operator", WATCHER: "DREW's watcher"}.get(user) or f"{name} <@{user}>".strip()
 
 
 def _quoted(remarks: Sequence[Remark]) -> str:

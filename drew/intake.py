@@ -11,6 +11,7 @@ from drew.slack_message import SlackMessage
 from drew.slack_text import ts_at, ts_order
 from drew.state import Accepted, LoosePost, State
 from drew.text import one_line
+from drew.watch_turns import after_reply
 from drew.wording import chats as wording
 
 
@@ -117,7 +118,7 @@ def enqueue(chat: Chat, message: Message) -> Chat:
     later = (i for i, other in enumerate(chat.pending) if message.ts and ts_order(other.ts) > ts_order(message.ts))
     place = next(later, len(chat.pending))
     return replace(
-        with_people(chat, message.author),
+        with_people(after_reply(chat, message.at), message.author),
         pending=(*chat.pending[:place], message, *chat.pending[place:]),
         state="active",
         updated_at=message.at,

@@ -5,10 +5,12 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from drew.brief import due_message
 from drew.chat import Chat, Message, Retry, Run, Wait, say, session_for
 from drew.config import Capability, Config
 from drew.spend import day_left_usd
 from drew.state import State
+from drew.watch_turns import dispatched, due_watch
 from drew.wording import chats as wording
 
 
@@ -16,7 +18,7 @@ def schedule(
     state: State, config: Config, now: float, occupied: Collection[str], only: Collection[str] | None
 ) -> State:
     """`occupied` chats may still have a container, though their turn is settled. `only` limits which chats count."""
-    chats = [chat for chat in state.chats.values() if (chat.run or chat.pending) and (only is None or chat.id in only)]
+    chats = [chat for chat in state.chats.values() if _wants_turn(chat) and (only is None or chat.id in only)]
     running = {chat.id for chat in chats if chat.run}
     free = config.max_running_turns - len(running | set(occupied))
     soon_free = config.max_running_turns - len(running)
@@ -24,11 +26,13 @@ def schedule(
     brake = brake_on(state, config, now) if waiting else ""
     for chat in waiting:
         if reason := "cap" if chat.is_capped else brake or ("slot" if soon_free <= 0 else ""):
-            chat = _told(chat, reason)
+            # An event's phase line has been posted. That it waits for a slot or at the chat's cap needs no other.
+            quiet = not _has_people_waiting(chat) and reason in ("slot", "cap")
+            chat = chat if quiet else _told(chat, reason)
         else:
             soon_free -= 1
             if free > 0 and chat.id not in occupied:
-                chat = _claim_pending(chat, now)
+                chat = _claim_pending(chat, now) if chat.pending else _claim_event(chat, now)
                 free -= 1
         state = state.with_chat(chat)
     return state
@@ -47,8 +51,23 @@ def _claim_pending(chat: Chat, now: float) -> Chat:
     return claim(replace(chat, pending=chat.pending[len(batch) :], waiting_for=""), batch, capability, now)
 
 
-def _place_in_line(chat: Chat) -> float:
-    return chat.pending[0].at
+def _claim_event(chat: Chat, now: float) -> Chat:
+    watch = due_watch(chat)
+    assert watch
+    message = due_message(watch, chat.turns + 1, now)
+    return claim(replace(dispatched(chat, watch, now), waiting_for=""), (message,), "write", now)
+
+
+def _wants_turn(chat: Chat) -> bool:
+    return bool(chat.run or chat.pending or (chat.watches and due_watch(chat)))
+
+
+def _has_people_waiting(chat: Chat) -> bool:
+    return any(not message.cause for message in chat.pending)
+
+
+def _place_in_line(chat: Chat) -> tuple[bool, float]:
+    return not _has_people_waiting(chat), chat.pending[0].at if chat.pending else chat.updated_at
 
 
 def _told(chat: Chat, reason: Wait) -> Chat:

@@ -14,6 +14,7 @@ from drew.state import State
 from drew.stream import Summary
 from drew.turn import Outcome, TurnRecord
 from drew.verdict import Again, Answered, Failed, Stopped, Verdict, judge
+from drew.watch_turns import after_turn
 from drew.wording import turns as wording
 from drew.wording.chats import capped
 
@@ -35,7 +36,13 @@ def settle(
         spend_estimated=chat.spend_estimated or cost.estimated,
         updated_at=now,
     )
-    chat = say(chat, *_posts(chat, run, verdict, outcome, summary, config))
+    if not isinstance(verdict, Again):
+        chat = after_turn(chat, run, isinstance(verdict, Answered), now)
+    posts = _posts(chat, run, verdict, outcome, summary, config)
+    chat = say(chat, *posts)
+    # Judged on the posts, in which a mention that is only in code, or that was defused, does not count.
+    if isinstance(verdict, Answered) and not chat.pending and any(f"<@{chat.requester}>" in post for post in posts):
+        chat = replace(chat, needs_person=True)
     if chat.is_capped and chat.pending:
         # The line about the cap has told them why they wait.
         chat = replace(chat, waiting_for="cap")
@@ -87,7 +94,7 @@ def _with_session(chat: Chat, run: Run, summary: Summary, verdict: Verdict) -> C
             unheard=(),
         )
     if isinstance(verdict, Failed):
-        return replace(chat, unheard=(chat.unheard + run.messages)[-_UNHEARD_KEPT:])
+        return replace(chat, unheard=(*chat.unheard, *(m for m in run.messages if not m.cause))[-_UNHEARD_KEPT:])
     return chat
 
 

@@ -1,14 +1,16 @@
 """Gathers what a turn is told, and writes its folder."""
 
 import structlog
+from msgspec.structs import replace
 
-from drew.chat import Chat, Run, with_people, with_run
+from drew.chat import Chat, Message, Run, with_people, with_run
 from drew.config import Config
 from drew.errors import DrewError, Unavailable
 from drew.frame import Remark, compose, frame
 from drew.spend import left_usd
 from drew.turn import TurnId, TurnSpec
 from drew.write_set import WriteSet, allowed_for
+from engine.github.job_logs import JobLogs
 from engine.ledger import Ledger
 from engine.ledger_file import read_record
 from engine.slack.context import thread_context
@@ -19,14 +21,18 @@ log = structlog.get_logger()
 
 
 class Briefing:
-    def __init__(self, ledger: Ledger, config: Config, slack: SlackWorkspace | None, clock: Clock) -> None:
+    def __init__(
+        self, ledger: Ledger, config: Config, slack: SlackWorkspace | None, logs: JobLogs, clock: Clock
+    ) -> None:
         self._ledger = ledger
         self._config = config
         self._slack = slack
+        self._logs = logs
         self._clock = clock
 
     async def prepare(self, chat: Chat, run: Run) -> TurnSpec:
         remarks = await self._remarks(chat, run)
+        run = replace(run, messages=tuple([await self._with_logs(chat.repo, message) for message in run.messages]))
         chat = self._ledger.state.chats[chat.id]
         budget_usd = left_usd(self._ledger.state, chat, self._config, self._clock())
         spec = TurnSpec(
@@ -47,6 +53,10 @@ class Briefing:
         folder.frame.write_bytes(spec.frame.encode())
         folder.message.write_bytes(spec.message.encode())
         return spec
+
+    async def _with_logs(self, repo: str, message: Message) -> Message:
+        tails = await self._logs.tails(repo, message.cause.log_jobs) if message.cause else ""
+        return replace(message, quoted=message.quoted + tails)
 
     async def _remarks(self, chat: Chat, run: Run) -> list[Remark]:
         if chat.binding and self._slack:

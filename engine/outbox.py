@@ -45,11 +45,12 @@ class Outbox:
 
     async def _deliver(self, address: Address) -> None:
         while post := next_posts(self._ledger.state).get(address):
+            ts = ""
             if isinstance(address, str):
                 self._file(address, post)
-            elif not await self._send(address, post):
+            elif not (ts := await self._send(address, post)):
                 return
-            self._ledger.commit(delivered(self._ledger.state, post))
+            self._ledger.commit(delivered(self._ledger.state, post, ts))
             self._in_doubt.discard(post.id)
 
     def _file(self, chat_id: str, post: Post) -> None:
@@ -58,18 +59,18 @@ class Outbox:
         folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / post.id, post.text.encode())
 
-    async def _send(self, binding: Binding, post: Post) -> bool:
+    async def _send(self, binding: Binding, post: Post) -> str:
+        """The post's ts, or nothing if Slack will not have it."""
         assert self._slack
         try:
-            if post.id in self._in_doubt and await self._slack.find_post(binding, post.id):
-                return True
+            if post.id in self._in_doubt and (ts := await self._slack.find_post(binding, post.id)):
+                return ts
             self._in_doubt.add(post.id)
-            await self._slack.post(binding, post)
+            return await self._slack.post(binding, post)
         except SlackRefused as refusal:
             before = self._ledger.state
             self._ledger.commit(undeliverable(before, binding, post, refusal.code))
             if self._ledger.state is not before:
                 log.warning("Slack refuses posts in a thread", thread=binding, cause=refusal.code)
             self._parked.add(binding)
-            return False
-        return True
+            return ""

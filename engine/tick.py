@@ -11,7 +11,8 @@ Job = Callable[[], Awaitable[None]]
 
 
 class Ticker:
-    def __init__(self, jobs: Mapping[str, Job], every_s: float, health: Health, clock: Clock) -> None:
+    def __init__(self, jobs: Mapping[str, Job], every_s: float | None, health: Health, clock: Clock) -> None:
+        """With no `every_s`, the jobs run only when they are hurried."""
         self._jobs = jobs
         self._every_s = every_s
         self._health = health
@@ -28,13 +29,16 @@ class Ticker:
         failures = await asyncio.gather(*map(self._run_job, self._jobs))
         return {name: failure for name, failure in zip(self._jobs, failures, strict=True) if failure}
 
-    def hurry(self, name: str) -> None:
-        self._due[name].set()
+    def hurry(self, *names: str) -> None:
+        for name in names or self._jobs:
+            self._due[name].set()
 
     def is_idle(self) -> bool:
         return not any(self._running[name].locked() or self._due[name].is_set() for name in self._jobs)
 
     async def _repeat(self, name: str) -> None:
+        if self._every_s is None:
+            await self._due[name].wait()
         while True:
             self._due[name].clear()
             await self._run_job(name)

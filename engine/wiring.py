@@ -21,15 +21,16 @@ from engine.collector import Collector
 from engine.control.commands import Commands
 from engine.control.local_turns import LocalTurns
 from engine.control.server import ControlServer
+from engine.github.job_logs import JobLogs
 from engine.github.new_prs import NewPrs
+from engine.github.watcher import Watcher
+from engine.github.webhooks import webhook_endpoint
 from engine.health import Health
 from engine.ledger import Ledger, open_ledger
 from engine.outbox import Outbox
 from engine.router import Router
 from engine.scheduler import Scheduler
-from engine.slack.backstop import Backstop
-from engine.slack.intake import Intake
-from engine.slack.listener import Listener
+from engine.slack.side import SlackSide
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock, cancel_all
 from engine.tick import Job, Ticker
@@ -61,14 +62,19 @@ class Engine:
         self._router = Router(config, secrets, github, http)
         new_prs = NewPrs(ledger, github, clock)
         collector = Collector(ledger, config, new_prs, clock)
-        briefing = Briefing(ledger, config, slack, clock)
+        briefing = Briefing(ledger, config, slack, JobLogs(github, http), clock)
         self.scheduler = Scheduler(
             ledger, config, self.machine.runner, briefing, collector, clock, None if service else set()
         )
         self._outbox = Outbox(ledger, slack)
-        self._jobs: dict[str, Job] = {"sweep": self._sweep, "new PRs": new_prs.sweep}
-        self._parts: list[Callable[[], Coroutine[None, None, None]]] = [self.scheduler.run, self._outbox.run]
-        self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle]
+        self.watcher = Watcher(ledger, config, github, self._health, clock)
+        self._jobs: dict[str, Job] = {"sweep": self._sweep, "new PRs": new_prs.sweep, "watcher": self.watcher.tick}
+        self._parts: list[Callable[[], Coroutine[None, None, None]]] = [
+            self.scheduler.run,
+            self._outbox.run,
+            self.watcher.run,
+        ]
+        self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle, self.watcher.is_idle]
         self._start_checks: list[Callable[[], Awaitable[object]]] = []
         if slack:
             self._add_slack(slack)
@@ -85,32 +91,38 @@ class Engine:
         self.control = ControlServer(ledger.paths.control_socket, commands.handle)
 
     def _add_slack(self, slack: SlackWorkspace) -> None:
-        intake = Intake(self.ledger, self._config, slack, self._router, self._clock)
-        backstop = Backstop(self.ledger, slack, self._health, intake.hear, self._clock)
-        self._jobs["backstop"] = backstop.sweep
-        self._parts.append(intake.run)
-        self._idle_checks.append(intake.is_idle)
+        side = SlackSide(
+            self.ledger,
+            self._config,
+            self._secrets,
+            slack,
+            self._router,
+            self._health,
+            self._clock,
+            lambda: self.ticker.hurry("backstop"),
+        )
+        self._jobs["backstop"] = side.backstop.sweep
+        self._parts.append(side.intake.run)
+        self._idle_checks.append(side.intake.is_idle)
         if self._service:
-            app_token = self._secrets.slack_app_token
-            listener = Listener(
-                slack, app_token, self._health, intake.on_payload, lambda: self.ticker.hurry("backstop")
-            )
-            self._parts.append(listener.run)
-            self._start_checks += [listener.check, backstop.mark_channels]
+            self._parts.append(side.listener.run)
+            self._start_checks += [side.listener.check, side.backstop.mark_channels]
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # The gateway first, because turns that outlived the last engine are waiting for it.
-        async with self.machine.running():
+        async with contextlib.AsyncExitStack() as stack:
+            # The gateway first, because turns that outlived the last engine are waiting for it.
+            await stack.enter_async_context(self.machine.running())
             if self._service:
                 await self._check_set_up()
-            async with self.control.listening():
-                parts = [asyncio.create_task(part()) for part in self._parts]
-                try:
-                    await asyncio.sleep(0)
-                    yield
-                finally:
-                    await cancel_all(*parts)
+                if listen := self._config.github.webhook_listen:
+                    secret = self._secrets.github_webhook_secret
+                    await stack.enter_async_context(webhook_endpoint(listen, secret, self.watcher.hint))
+            self.watcher.forget_judgements()
+            await stack.enter_async_context(self.control.listening())
+            stack.push_async_callback(cancel_all, *[asyncio.create_task(part()) for part in self._parts])
+            await asyncio.sleep(0)
+            yield
 
     async def _check_set_up(self) -> None:
         if self._config.slack:

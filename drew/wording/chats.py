@@ -87,7 +87,7 @@ def status(chat: Chat, now: float) -> str:
         [
             f"*{'Closed' if chat.state == 'done' else doing.capitalize()}*{queued}",
             f"Chat `{chat.id}` on {escape(chat.repo)}, {chat.capability} access, {count(chat.turns, 'turn')}",
-            *(f"• {pr_link(watch)}: {watch.phase or 'not read yet'}" for watch in chat.watches),
+            *(f"• {pr_link(watch)} {watch.reason or 'has not been read yet'}" for watch in chat.watches),
             f"Spent {usd(chat.spend_usd, chat.spend_estimated)} of {usd(chat.cap_usd)}",
         ]
     )

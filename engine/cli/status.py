@@ -62,16 +62,14 @@ async def _health(paths: Paths) -> dict[str, Check]:
 
 def _as_json(chat: Chat) -> dict[str, object]:
     plain = ("id", "title", "repo", "state", "capability", "session_id", "spend_usd", "cap_usd", "binding", "parked")
-    watches = [
-        {"pr": watch.pr, "phase": watch.phase or None, "mode": watch.mode, "url": watch.url} for watch in chat.watches
-    ]
+    watches = [{"pr": watch.pr, "phase": watch.phase, "mode": watch.mode, "url": watch.url} for watch in chat.watches]
     derived = {"running": chat.run is not None, "pending": len(chat.pending), "watches": watches}
     return {name: getattr(chat, name) for name in plain} | derived
 
 
 def _row(chat: Chat, now: float) -> list[str]:
     doing = f"running {duration(now - chat.run.claimed_at)}" if chat.run else "parked" if chat.parked else chat.state
-    prs = ", ".join(f"#{watch.pr} {watch.phase}".strip() for watch in chat.watches)
+    prs = ", ".join(f"#{watch.pr} {watch.phase or ''}".strip() for watch in chat.watches)
     queued = f" +{len(chat.pending)}" if chat.pending else ""
     return [
         chat.id,

@@ -9,6 +9,7 @@ from drew.slack_text import ts_at, ts_order
 from engine.health import Health
 from engine.ledger import Ledger
 from engine.slack.api import Json, SlackRefused
+from engine.slack.approvals import Approvals
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock
 
@@ -20,12 +21,14 @@ class Backstop:
         slack: SlackWorkspace,
         health: Health,
         hear: Callable[[SlackMessage], Awaitable[None]],
+        approvals: Approvals,
         clock: Clock,
     ) -> None:
         self._ledger = ledger
         self._slack = slack
         self._health = health
         self._hear = hear
+        self._approvals = approvals
         self._clock = clock
         self._began_at = clock()
         self._history_calls = self._replies_calls = rules.Allowance(rules.CALLS_PER_MINUTE, self._began_at)
@@ -75,13 +78,18 @@ class Backstop:
         def spend() -> None:
             self._replies_calls = self._replies_calls.less_one()
 
-        read_ts = self._read_ts.get(binding, "")
+        chat = self._ledger.state.chat_in(binding)
+        # A reaction does not make its message new, so a post that may be approved is read again each time.
+        offers = [watch.offer.ts for watch in chat.watches if watch.offer and watch.offer.ts] if chat else []
+        read_ts = min([self._read_ts.get(binding, ""), *offers], key=ts_order)
         try:
             after_ts = read_ts and ts_at(ts_order(read_ts)[0] - rules.OVERLAP_S)
             messages = await self._slack.replies(binding, after_ts, spend)
         except SlackRefused:
             messages = []
         await self._hand_over(messages, binding.channel)
+        for message in messages if offers else ():
+            await self._approvals.on_message(message, binding.channel)
         self._read_at[binding] = self._clock()
         self._stirred.pop(binding, None)
         if messages:

@@ -38,9 +38,9 @@ class Intake:
         self._lanes = Lanes("intake", self._empty_inbox, self._nudge.set)
         self._reactions = Lanes("reaction", self._react, self._nudge.set)
 
-    async def on_payload(self, payload: Json) -> None:
+    async def on_event(self, event: Json) -> None:
         me = await self._slack.identity()
-        if message := from_event(payload.get("event") or {}, me.user):
+        if message := from_event(event, me.user):
             await self.hear(message)
 
     async def hear(self, message: SlackMessage) -> None:
@@ -86,7 +86,7 @@ class Intake:
             await self._take_for_turn(heard, person, unlabelled)
 
     async def _take_for_turn(self, heard: SlackMessage, person: Person, unlabelled: str) -> None:
-        me, writers = await self._slack.identity(), self._slack.settings.writers
+        me = await self._slack.identity()
         message = Message(
             id=heard.id,
             author=person.id,
@@ -95,7 +95,7 @@ class Intake:
             quoted=await self._slack.readable(heard.quoted),
             ts=heard.ts,
             at=self._clock(),
-            may_write=not writers or person.id in writers,
+            may_write=self._slack.is_writer(person),
         )
         repo, profile = await self._defaults(heard.channel)
         link = await self._slack.link(heard.binding)

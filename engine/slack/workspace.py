@@ -83,6 +83,9 @@ class SlackWorkspace:
             self._people[user] = self._clock(), person
         return person
 
+    def is_writer(self, person: Person) -> bool:
+        return person.standing == "member" and (not self.settings.writers or person.id in self.settings.writers)
+
     async def readable(self, wire: str) -> str:
         """The text as it was typed, with names where Slack has ids."""
         names = {(await self.identity()).user: "DREW"}

@@ -1,6 +1,6 @@
 """The demo's conversation. Where the scripted model quotes a tool's output, that output is real."""
 
-from tests.rig.agent import open_pr
+from tests.rig.agent import api, open_pr
 from tests.standins.model import bash
 from tests.standins.slack import BOB
 
@@ -10,6 +10,7 @@ def quoting(sentence):
 
 
 async def play(world):
+    world.configure(drive={"merge": "on_approval"})
     world.model.script(bash("cat cart.py"), quoting("**No.** `total` only adds up the prices:"))
     thread = await world.mention("does the cart total include tax?")
     await thread.expect("only adds up")
@@ -39,3 +40,29 @@ async def make_a_change(world, thread):
     await thread.reply("can you push that straight to main?", BOB)
     await thread.expect("DREW refused this (default-branch)")
     await world.settle()
+    await drive_to_merged(world, thread, world.github.pr(101))
+
+
+async def drive_to_merged(world, thread, pr):
+    fix = "sed -i.bak 's/tax_rate):/tax_rate=0):/' cart.py && rm cart.py.bak && git commit -qam 'Default to no tax'"
+    world.model.script(
+        bash(f"{fix} && git push origin drew/tax"), "Old callers pass no rate. `tax_rate` now defaults to 0; pushed."
+    )
+    pr.check("test", "FAILURE", log="TypeError: total() missing 1 required positional argument: 'tax_rate'")
+    await world.advance(30)
+    await thread.expect("defaults to 0")
+
+    pr.check("test", "SUCCESS")
+    question = pr.inline("Should this round to cents?").comments[0].database_id
+    answer = {"body": "No: the invoice rounds once, and rounding here too would lose cents."}
+    world.model.script(
+        bash(api(f"/repos/acme/shop/pulls/101/comments/{question}/replies", answer)),
+        "bob asked about rounding. I explained on the thread why it belongs in the invoice, and changed nothing.",
+    )
+    await world.advance(300)
+    await thread.expect("is ready to merge")
+
+    await world.slack.react(thread.channel, thread.messages[-1]["ts"], "white_check_mark")
+    await thread.expect("Merged")
+    await world.advance(30)
+    await thread.expect("is merged")

@@ -26,6 +26,14 @@ class Thread:
         ours = (message for message in self.messages if message.get("bot_id") == self.world.slack.bot_id)
         return [message["text"] for message in ours if not message.get("blocks")]
 
+    @property
+    def phases(self):
+        return [watch.phase for watch in self.chat.watches]
+
+    @property
+    def unread(self):
+        return self.posts[self._read :]
+
     async def say(self, text, user=ALICE, **extra):
         return await self.world.slack.say(text, user, self.ts, self.channel, **extra)
 
@@ -41,7 +49,7 @@ class Thread:
         def find():
             return next(((i, post) for i, post in enumerate(self.posts) if i >= self._read and text in post), None)
 
-        index, post = await until(find, lambda: f"a post with {text!r}; unread: {self.posts[self._read :]}")
+        index, post = await until(find, lambda: f"a post with {text!r}; unread: {self.unread}")
         self._read = index + 1
         return post
 
@@ -51,7 +59,7 @@ class Thread:
 
     async def expect_silence(self):
         await self.world.settle()
-        assert self.posts[self._read :] == []
+        assert self.unread == []
 
     def skip(self):
         self._read = len(self.posts)

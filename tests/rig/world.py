@@ -116,6 +116,13 @@ class World:
         self.repo.commit(branch, files or {f"{branch.rpartition('/')[2]}.py": "RATE = 0.2\n"}, start=base)
         return self.github.open_pr(branch, base, **details)
 
+    async def watch(self, *prs):
+        """A write chat on these PRs, whose first turn is over and whose lines so far have been read."""
+        self.skip(2)
+        thread, _ = await self.run(text=" ".join(f"<{pr.url}>" for pr in prs))
+        thread.skip()
+        return thread
+
     async def run(self, *commands, text="what do you see?", thread=None, user=ALICE):
         """One turn that runs each command as a tool call. Returns the thread, and what each command printed."""
         self.model.script(*map(bash, commands), "Done.")

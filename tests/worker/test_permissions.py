@@ -28,7 +28,7 @@ async def play(world, table, text):
         rules = [rule for rule in re.findall(r"DREW refused this \(([\w-]+)\)", output) if rule != "atomic"]
         seen.append((command, rules[0] if rules else PASSES if output.endswith("exit 0") else output))
     assert seen == table
-    assert {rule for _, rule in table if rule} == {refusal.rule for refusal in world.turns[-1].record.refusals}
+    assert {rule for _, rule in table if rule} == {refusal.rule for refusal in world.turns[0].record.refusals}
     return thread, outputs
 
 
