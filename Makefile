@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint screenshot
 
 demo: .venv/.test
-	@$(BIN)/python -m tests.demo
+	@$(BIN)/python -u -m tests.demo
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+screenshot: .venv/.test
+	$(BIN)/python -m tests.tui.pictures docs/console.svg
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

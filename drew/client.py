@@ -63,6 +63,8 @@ class Client:
                         replied.set_result(notice)
                     else:
                         on_notice(notice)
+                        # A burst must not keep the caller's other tasks, such as drawing, from their turn.
+                        await asyncio.sleep(0)
 
 
 @contextlib.asynccontextmanager

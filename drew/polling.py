@@ -31,7 +31,7 @@ def probe_overdue(looked: Looked, now: float) -> float:
 
 def snapshot_due(looked: Looked, now: float) -> bool:
     soonest_s, latest_s = _SNAPSHOT_EVERY_S
-    return abs(now - looked.read_at) >= max(soonest_s, min(now - looked.moved_at, latest_s))
+    return abs(now - looked.read_at) >= max(soonest_s, min((now - looked.moved_at) / 2, latest_s))
 
 
 def probe_hash(probe: Mapping[str, Any]) -> str | None:

@@ -1,12 +1,14 @@
 """The control socket's messages: one JSON object a line. docs/protocol.md describes them for script authors."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
-from drew.config import Capability, Positive
+from drew.chat import Chat, Message
+from drew.config import Capability, Config, Positive
 from drew.errors import DrewError
+from drew.state import State
 
 VERSION = 1
 MAX_TURN_TEXT_BYTES = 1_000_000
@@ -70,7 +72,33 @@ class GetHealth(Request, frozen=True, tag="health"):
     pass
 
 
-AnyRequest = Send | Stop | Cancel | AddWatch | RemoveWatch | Pause | Resume | RaiseCap | Tick | GetHealth
+class Subscribe(Request, frozen=True, tag="subscribe"):
+    """A snapshot, then diffs and health, for as long as the connection lasts."""
+
+
+class Transcript(Request, frozen=True, tag="transcript"):
+    """A turn's events, past and live. `last` and `before` pick a page of them by line."""
+
+    chat: str
+    turn: Annotated[int, Meta(ge=1)]
+    last: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    before: Annotated[int, Meta(ge=0)] = 0
+
+
+AnyRequest = (
+    Subscribe
+    | Transcript
+    | Send
+    | Stop
+    | Cancel
+    | AddWatch
+    | RemoveWatch
+    | Pause
+    | Resume
+    | RaiseCap
+    | Tick
+    | GetHealth
+)
 
 
 class Check(Struct, frozen=True):
@@ -114,10 +142,41 @@ class TurnEvent(Struct, frozen=True, tag="event"):
     """One line of a turn's stream-json, for request `id`."""
 
     id: int
+    index: int
     event: Raw
 
 
-Notice = Hello | Reply | Queued | TurnEvent
+class TurnBegins(Struct, frozen=True, tag="turn"):
+    id: int
+    messages: tuple[Message, ...]
+    first_index: int
+
+
+class LedgerSnapshot(Struct, frozen=True, tag="snapshot"):
+    id: int
+    seq: int
+    state: State
+    config: Config
+    now: float
+
+
+class Diff(Struct, frozen=True, tag="diff"):
+    """`chats` are whole. `rest` is the state without its chats, if any of that changed."""
+
+    id: int
+    seq: int
+    chats: dict[str, Chat]
+    removed: list[str]
+    rest: State | None
+
+
+class HealthReport(Struct, frozen=True, tag="health"):
+    id: int
+    checks: dict[str, Check]
+    now: float
+
+
+Notice = Hello | Reply | Queued | TurnBegins | TurnEvent | LedgerSnapshot | Diff | HealthReport
 
 _requests = msgspec.json.Decoder(AnyRequest)
 _notices = msgspec.json.Decoder(Notice)

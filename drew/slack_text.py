@@ -38,7 +38,8 @@ def without_labels(wire: str) -> str:
     return re.sub(r"<(https?://[^<>|]*)\|[^<>]*>", r"<\1>", wire)
 
 
-def to_plain(wire: str, names: Mapping[str, str] | None = None) -> str:
+def to_plain(wire: str, names: Mapping[str, str] | None = None, links: bool = True) -> str:
+    wire = wire if links else re.sub(r"<https?://[^<>|]*\|([^<>]*)>", r"\1", wire)
     # Tokens first: once the entities are decoded, a typed "<" looks like the start of one.
     text = _TOKEN.sub(lambda token: _spelled_out(token[1], token[2] or "", names or {}), wire)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

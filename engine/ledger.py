@@ -55,6 +55,8 @@ class Ledger:
     def __init__(self, paths: Paths, state: State) -> None:
         self.paths = paths
         self.state = state
+        # Commits since this engine started.
+        self.seq = 0
         self._subscribers: list[Subscriber] = []
         self._encoded: dict[str, tuple[Chat, msgspec.Raw]] = {}
 
@@ -63,7 +65,7 @@ class Ledger:
         if state is self.state or state == self.state:
             return
         write_whole(self.paths.ledger, self._encode(state))
-        before, self.state = self.state, state
+        before, self.state, self.seq = self.state, state, self.seq + 1
         for subscriber in list(self._subscribers):
             subscriber(before, state)
 

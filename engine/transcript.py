@@ -9,9 +9,8 @@ _POLL_S = 0.05
 _BATCH_BYTES = 2**18
 
 
-async def follow_lines(transcript: Path, ended: "asyncio.Future[Any]") -> AsyncIterator[list[bytes]]:
+async def follow_lines(transcript: Path, ended: "asyncio.Future[Any]", offset: int = 0) -> AsyncIterator[list[bytes]]:
     """Its whole lines, past and live, in batches, until `ended` is done and nothing is left."""
-    offset = 0
     while True:
         # Asked before the read, or lines written between the two would be lost.
         was_over = ended.done()

@@ -10,6 +10,7 @@ import aiohttp
 
 from drew.config import Config
 from drew.delivery import outbox_depth
+from drew.errors import DrewError, Unavailable
 from drew.paths import Paths
 from drew.protocol import Check
 from drew.secrets import Secrets
@@ -87,7 +88,9 @@ class Engine:
             self._parts.append(self.ticker.run)
             self._idle_checks.append(self.ticker.is_idle)
         local_turns = LocalTurns(ledger, config, self._router, clock, self._admit)
-        commands = Commands(ledger, config, self._router, self.scheduler, local_turns, self.tick, self.health, clock)
+        commands = Commands(
+            ledger, config, self._router, self.scheduler, local_turns, self.tick, self.health, clock, service
+        )
         self.control = ControlServer(ledger.paths.control_socket, commands.handle)
 
     def _add_slack(self, slack: SlackWorkspace) -> None:
@@ -141,7 +144,7 @@ class Engine:
         async with self._checking:
             if not self._can_run_turns:
                 preflight.require_model_key(self._secrets)
-                self._health.report("runner", True, await self.machine.get_ready())
+                self._health.report(self._config.runner, True, await self.machine.get_ready())
                 self._can_run_turns = True
 
     async def _admit(self, chat_id: str) -> None:
@@ -152,7 +155,11 @@ class Engine:
         self._outbox.retry_parked()
         # Time alone can let a turn start, as at midnight.
         self.scheduler.nudge.set()
-        await self.scheduler.sweep()
+        try:
+            await self.scheduler.sweep()
+            self._health.report(self._config.runner, True, await self.machine.runner.check())
+        except (Unavailable, DrewError) as trouble:
+            self._health.report(self._config.runner, False, str(trouble))
 
     async def tick(self) -> dict[str, str]:
         if not self._service:

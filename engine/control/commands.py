@@ -21,6 +21,7 @@ from drew.wording import chats as wording
 from drew.wording.prs import merged_source, now_watching
 from engine.control.local_turns import LocalTurns
 from engine.control.server import Peer
+from engine.control.streams import stream_ledger, stream_transcript
 from engine.ledger import Ledger
 from engine.router import Router
 from engine.scheduler import Scheduler
@@ -37,9 +38,17 @@ class Commands:
     tick: Callable[[], Awaitable[dict[str, str]]]
     health: Callable[[], dict[str, Check]]
     clock: Clock
+    is_service: bool
 
     async def handle(self, request: AnyRequest, peer: Peer) -> object:
         match request:
+            case protocol.Subscribe():
+                if not self.is_service:
+                    # A subscription never ends, and would keep that command from exiting.
+                    raise DrewError("No engine is running, only a drew command. Start one with `drew engine`.")
+                return await stream_ledger(self.ledger, self.config, self.health, self.clock, request.id, peer)
+            case protocol.Transcript():
+                return await stream_transcript(self.ledger, self._chat(request.chat).id, request, peer)
             case protocol.Send():
                 return await self.local_turns.send(request, peer)
             case protocol.Stop():
@@ -58,9 +67,12 @@ class Commands:
             case protocol.GetHealth():
                 return self.health()
             case protocol.Tick():
-                if failures := await self.tick():
-                    raise DrewError(" ".join(f"The tick's {job} failed: {cause}" for job, cause in failures.items()))
-                return "Ticked."
+                return await self._tick()
+
+    async def _tick(self) -> str:
+        if failures := await self.tick():
+            raise DrewError(" ".join(f"The tick's {job} failed: {cause}" for job, cause in failures.items()))
+        return "Ticked."
 
     def _chat(self, typed_id: str) -> Chat:
         return self.ledger.state.chats[resolve_id(typed_id, self.ledger.state.chats)]

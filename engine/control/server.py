@@ -21,6 +21,8 @@ class Peer:
 
     async def send(self, *notices: Notice) -> None:
         """A client that stops reading is dropped."""
+        if self._writer.is_closing():
+            raise ConnectionResetError
         self._writer.write(b"".join(map(protocol.encode, notices)))
         try:
             async with asyncio.timeout(_STALL_S):

@@ -108,6 +108,7 @@ class ModelStandIn:
         self.route = lambda request: "read"
         self.router_requests = []
         self.on_request = lambda: None
+        self.pause_s = 0
         self._scripts = {}
         self._ids = itertools.count(1)
 
@@ -163,6 +164,7 @@ class ModelStandIn:
         else:
             self.on_request()
             self.requests.append(request)
+            await asyncio.sleep(self.pause_s)
             step = await self._next_step(request)
         step = Say(step) if isinstance(step, str) else step
         if isinstance(step, Fail):

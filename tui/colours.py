@@ -1,0 +1,25 @@
+"""Text from people and agents is only ever put in a `Text`, which no one parses for markup."""
+
+from typing import Any
+
+from rich.text import Text
+from textual.app import App
+from textual.color import Color
+
+from drew.text import printable
+
+PHASE_COLOURS = {
+    **dict.fromkeys(("conflict", "red", "changes_requested", "held"), "error"),
+    **dict.fromkeys(("comments", "ci"), "warning"),
+    **dict.fromkeys(("ready", "queue"), "success"),
+}
+
+
+def tinted(app: App[Any], text: str, colour: str = "", bold: bool = False) -> Text:
+    """`colour` is one of the theme's, or "muted"."""
+    style = ""
+    if colour == "muted":
+        style = "dim"
+    elif colour:
+        style = Color.parse(app.theme_variables[f"text-{colour}"]).rich_color.name
+    return Text(printable(text), style=f"{style} bold".strip() if bold else style, end="")

@@ -1,0 +1,31 @@
+"""How each thing that the engine depends on is doing."""
+
+from rich.table import Table
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from tui.screens.base import NO_ENGINE, LiveScreen
+
+_STATES = {True: ("✓ ok", "success"), False: ("✗ down", "error"), None: ("– off", "muted")}
+_NAMES = {"github": "GitHub"}
+
+
+class HealthScreen(LiveScreen):
+    TAB = "health"
+    BINDINGS = [Binding("escape", "app.show('chats')", "Back"), Binding("p", "app.pause", "Pause or resume")]
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Static(id="checks")
+
+    def draw(self) -> None:
+        table = Table.grid(padding=(0, 3, 1, 0))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True)
+        for name, check in sorted(self.link.checks.items(), key=lambda named: named[1].ok is not False):
+            state = _STATES[check.ok] if self.link.connected else ("? unknown", "muted")
+            title = self.tint(_NAMES.get(name, name[:1].upper() + name[1:]), bold=True)
+            table.add_row(self.tint(*state), title, self.tint(check.detail))
+        self.query_one("#checks", Static).update(table if self.link.ever_connected else NO_ENGINE)
