@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint screenshot
+.PHONY: demo test lint screenshot chaos
 
 demo: .venv/.test
 	@$(BIN)/python -u -m tests.demo
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+chaos: .venv/.test
+	$(BIN)/python -m tests.chaos
 
 screenshot: .venv/.test
 	$(BIN)/python -m tests.tui.pictures docs/console.svg

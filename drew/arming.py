@@ -23,6 +23,7 @@ class PrFacts(Struct, frozen=True, kw_only=True):
     branch: str = ""
     url: str = ""
     is_fork: bool = False
+    by_drew: bool = False
 
 
 def rival(state: State, chat: Chat, pr: PrFacts) -> Chat | None:
@@ -91,8 +92,12 @@ def _source_fixed_by(chat: Chat, branch: str) -> int:
 def drop(chat: Chat, watches: Iterable[Watch]) -> Chat:
     ended = {watch.pr: PrBranch(watch.pr, watch.branch) for watch in watches}
     kept = tuple(watch for watch in chat.watches if watch.pr not in ended)
-    # With no watch left, there is no stack to advance.
-    pending = chat.pending if kept else tuple(message for message in chat.pending if not message.cause)
+    # A merge is about the watches that are left, and any other event about its own.
+    pending = tuple(
+        message
+        for message in chat.pending
+        if not message.cause or (kept and (message.cause.kind == "merged" or message.cause.pr not in ended))
+    )
     return replace(chat, watches=kept, pending=pending, ended=(*chat.ended, *ended.values()))
 
 

@@ -1,5 +1,6 @@
 """A chat and what it holds."""
 
+import re
 import uuid
 from typing import Literal
 
@@ -13,9 +14,10 @@ from drew.watch import Cause, PrBranch, Push, Watch
 
 OPERATOR = "operator"
 WATCHER = "watcher"
+FOOTER = re.compile(r"^drew: chat=([0-9A-Z]{26}) prs=([0-9,]*)\s*\Z", re.MULTILINE)
 
-Wait = Literal["", "slot", "pause", "cap", "daily_cap"]
-Retry = Literal["", "no_session", "session_rejected", "engine_away"]
+Wait = Literal["", "slot", "pause", "cap", "daily_cap", "disk", "outage"]
+Retry = Literal["", "no_session", "session_rejected", "engine_away", "outage"]
 
 
 class Binding(Stored, frozen=True):
@@ -68,6 +70,13 @@ class Run(Stored, frozen=True, kw_only=True):
     refusals: dict[str, Refusal] = {}
 
 
+class Outage(Stored, frozen=True):
+    """Its pending messages have had a turn that an outage ended."""
+
+    since: float
+    retry_at: float
+
+
 class Chat(Stored, frozen=True, kw_only=True):
     id: str
     title: str
@@ -103,6 +112,13 @@ class Chat(Stored, frozen=True, kw_only=True):
     # Messages of turns that failed before any session took them in, so that "try again" has something to refer to.
     unheard: tuple[Message, ...] = ()
     run: Run | None = None
+    # While its workspace is being saved and deleted, no turn starts.
+    cleaning: bool = False
+    has_workspace: bool = False
+    save_failed_at: float = 0
+    # A bundle of unpushed work that the next cold turn is to be told of.
+    saved_work: str = ""
+    outage: Outage | None = None
     waiting_for: Wait = ""
     # Older messages in the thread are history, and start nothing.
     since_ts: str = ""
@@ -133,15 +149,15 @@ def session_for(chat_id: str, turn_number: int) -> str:
 def say(chat: Chat, *texts: str) -> Chat:
     """The chat, owing one more post for each text."""
     numbered = enumerate(texts, start=chat.posts_made + 1)
-    posts = tuple(Post(id=f"{chat.id}-{number}", text=text + _footer(chat)) for number, text in numbered)
+    posts = tuple(Post(id=f"{chat.id}-{number}", text=_with_footer(text, chat)) for number, text in numbered)
     return replace(chat, posts=chat.posts + posts, posts_made=chat.posts_made + len(posts))
 
 
-def _footer(chat: Chat) -> str:
-    """`drew rebuild` reads it back."""
+def _with_footer(text: str, chat: Chat) -> str:
+    """`drew rebuild` makes a write chat from a footer, so an agent must not be able to end a post with one."""
     if chat.capability == "read" or chat.binding is None:
-        return ""
-    return f"\ndrew: chat={chat.id} prs={','.join(str(watch.pr) for watch in chat.watches)}"
+        return FOOTER.sub(lambda forged: f"`{forged[0].strip()}`", text)
+    return f"{text}\ndrew: chat={chat.id} prs={','.join(str(watch.pr) for watch in chat.watches)}"
 
 
 def with_run(chat: Chat, **changes: object) -> Chat:

@@ -44,7 +44,7 @@ def obey(chat: Chat, command: Command, now: float, ts: str = "") -> tuple[Chat, 
             return replace(drop(chat, watches), updated_at=now), stopped_watching(watches, command.pr)
         case "cancel":
             stopped = with_run(drop(chat, chat.watches), stopping=True)
-            closed = replace(stopped, pending=(), waiting_for="", state="done", updated_at=now)
+            closed = replace(stopped, pending=(), outage=None, waiting_for="", state="done", updated_at=now)
             return closed, wording.cancelled(len(chat.pending), chat.watches)
 
 
@@ -56,5 +56,5 @@ def _stop(chat: Chat, ts: str, now: float) -> tuple[Chat, str]:
     if chat.run and chat.run.messages and all(map(is_newer, chat.run.messages)):
         return chat, wording.LATE_STOP
     kept = tuple(filter(is_newer, chat.pending))
-    stopped = replace(with_run(chat, stopping=True), pending=kept, waiting_for="", updated_at=now)
+    stopped = replace(with_run(chat, stopping=True), pending=kept, outage=None, waiting_for="", updated_at=now)
     return stopped, wording.stopped(chat.run is not None, len(chat.pending) - len(kept))

@@ -56,8 +56,15 @@ def compose(chat: Chat, run: Run, remarks: Sequence[Remark], budget_usd: float, 
     header = [*_access(chat, run), _network(chat, config), f"Spend left: {usd(budget_usd)}."]
     if chat.interrupted and run.resume:
         header.append("The last turn was cut short. Its last command may have partly run, even if shown as rejected.")
-    if run.retry == "engine_away":
-        header.append("DREW restarted while you worked on the message below. Check what is done, then finish it.")
+    if run.retry in ("engine_away", "outage"):
+        header.append(
+            "An outage or a restart cut short your work on the message below. Check what is done, then finish."
+        )
+    if chat.saved_work and not run.resume:
+        header.append(
+            f"Your last checkout was deleted to free space. Its unpushed work is in $DREW_SAVED_DIR/{chat.saved_work}: "
+            "`git fetch` that file with 'refs/*:refs/old/*'. Uncommitted changes are in refs/old/saved/uncommitted."
+        )
     sections = ["\n".join(f"[DREW] {line}" for line in header)]
     if run.resume:
         remarks = [*(Remark(f"{_author(m)}, in a turn that failed", m.text) for m in chat.unheard), *remarks]

@@ -1,6 +1,7 @@
 """The gateway's seam: all that it knows of the engine."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Protocol
 
 from msgspec import Struct
@@ -80,7 +81,9 @@ def text_digest(text: str) -> str:
     return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:12]
 
 
-def grant_for(state: State, token_hash: str, config: Config, now: float) -> Grant | None:
+def grant_for(
+    state: State, token_hash: str, archived: Mapping[str, Mapping[str, str]], config: Config, now: float
+) -> Grant | None:
     for chat in state.chats.values():
         if chat.run and chat.run.token_hash == token_hash and not chat.run.stopping:
             grant = Grant(
@@ -93,7 +96,7 @@ def grant_for(state: State, token_hash: str, config: Config, now: float) -> Gran
             if grant.capability == "read":
                 return grant
             prs = {source.pr: source.branch for source in chat.merged_sources} | {w.pr: w.branch for w in chat.watches}
-            return replace(grant, write_set=write_set_of(state, chat), prs=prs)
+            return replace(grant, write_set=write_set_of(state, chat, archived.get(chat.repo.lower())), prs=prs)
     return None
 
 

@@ -24,11 +24,6 @@ def is_known(state: State, message: SlackMessage) -> bool:
     )
 
 
-def receive(state: State, message: SlackMessage) -> State:
-    """Accepts a message, once. It stays in the inbox until one of the functions below takes it out."""
-    return state if is_known(state, message) else replace(state, inbox=(*state.inbox, message))
-
-
 def refuse_person(state: State, message: SlackMessage, person: Person) -> State:
     if person.standing == "bot" or person.id in state.refused_people:
         return reply_only(state, message, "")
@@ -36,7 +31,21 @@ def refuse_person(state: State, message: SlackMessage, person: Person) -> State:
     return reply_only(told, message, wording.not_allowed(person.id, person.standing))
 
 
+def hold(state: State, message: SlackMessage, line: str) -> State:
+    """Keeps a message in the inbox through an outage, and says so once."""
+    if message.held:
+        return state
+    inbox = tuple(replace(one, held=True) if one.id == message.id else one for one in state.inbox)
+    post = LoosePost(message.binding, Post(id=f"{message.id}:held", text=line))
+    chat = state.chat_in(message.binding)
+    told = state.with_chat(say(chat, line)) if chat else replace(state, loose_posts=(*state.loose_posts, post))
+    return replace(told, inbox=inbox)
+
+
 def take_command(state: State, message: SlackMessage, command: Command, now: float) -> State:
+    earlier = [one for one in state.inbox if one.binding == message.binding and ts_order(one.ts) < ts_order(message.ts)]
+    for overtaken in earlier if command.name in ("stop", "cancel") else ():
+        state = reply_only(state, overtaken, wording.DROPPED_UNSTARTED)
     chat = state.chat_in(message.binding)
     if chat is None:
         return reply_only(state, message, wording.HELP if command.name == "help" else wording.NO_CHAT)
@@ -121,5 +130,6 @@ def enqueue(chat: Chat, message: Message) -> Chat:
         with_people(after_reply(chat, message.at), message.author),
         pending=(*chat.pending[:place], message, *chat.pending[place:]),
         state="active",
+        outage=chat.outage and replace(chat.outage, retry_at=0),
         updated_at=message.at,
     )

@@ -10,9 +10,11 @@ from drew.chat import Chat, say, with_watch
 from drew.config import Config
 from drew.feedback import Voices, newest_verdict, verdict_mark
 from drew.phase import Standing, fingerprint, phase
+from drew.pr_links import PrLink
 from drew.snapshot import Snapshot
 from drew.watch import FIXING, Announced, Head, MergeOffer, PrBranch, Watch
 from drew.wording import watches as wording
+from drew.wording.prs import comma, fork
 
 PERSONS_PUSH_GRACE_S = 600
 _HEAD_LAG_S = 120
@@ -25,6 +27,10 @@ def observe(chat: Chat, number: int, pr: Snapshot, is_current: bool, config: Con
     """`is_current` says that no turn has run since the snapshot was asked for."""
     watch = chat.watch(number)
     assert watch
+    link = PrLink(chat.repo.lower(), number)
+    if pr.is_fork or "," in pr.branch:
+        # Known only now for a converted job, or after the branch was renamed.
+        return say(drop(chat, [watch]), fork(link) if pr.is_fork else comma(link))
     if pr.is_undecided and not (pr.is_draft and not watch.opened_by_drew):
         return unreadable(chat, number, _UNDECIDED, config, now)
     push = chat.pushes.get(watch.branch)
@@ -50,7 +56,7 @@ def _head(pr: Snapshot, voices: Voices, drews_oid: str, now: float) -> Head:
     before, verdict = voices.watch.head, newest_verdict(pr, voices)
     marks = (*([verdict_mark(verdict)] if verdict else ()), *([pr.ejection.id] if pr.ejection else ()))
     if before.oid == pr.head:
-        return replace(before, marks=marks)
+        return replace(before, marks=marks, seen_at=min(before.seen_at, now))
     if not before.oid:
         # A push moves `updated_at`, so on a PR that has been quiet, the checks have had their time.
         return Head(pr.head, min(now, pr.updated_at + 1), False, marks)
@@ -63,13 +69,15 @@ def _with_standing(watch: Watch, pr: Snapshot, standing: Standing, config: Confi
     moved = mark != watch.fingerprint
     # When the long window for running checks gives way to the short one, the short one starts from then.
     finished = watch.checks_running and standing.cause != "running"
-    drive = replace(watch.drive, still_since=now) if moved or finished else watch.drive
+    clock_went_back = now < watch.drive.still_since
+    drive = replace(watch.drive, still_since=now) if moved or finished or clock_went_back else watch.drive
     if standing.phase not in ("red", "ci", "conflict") or (
         moved and watch.head.seen_at == now and watch.head.pushed_by_person
     ):
         drive = replace(drive, fix_attempts={}, gave_up="" if drive.gave_up == "attempts" else drive.gave_up)
     return replace(
         watch,
+        branch=pr.branch,
         phase=standing.phase,
         phase_since=watch.phase_since if standing.phase == watch.phase else now,
         reason=reason,
@@ -77,6 +85,7 @@ def _with_standing(watch: Watch, pr: Snapshot, standing: Standing, config: Confi
         checks_running=standing.cause == "running",
         stacked_on=PrBranch(pr.base_pr, pr.base) if pr.base_pr else watch.stacked_on,
         brief=brief_for(pr, standing, reason, config) if standing.phase in (*FIXING, "ci") else None,
+        dispatched_at=min(watch.dispatched_at, now),
         due="" if moved else watch.due,
         drive=drive,
     )

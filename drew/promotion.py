@@ -30,7 +30,7 @@ def repo_for(reading: Reading, default: str, config: Config) -> str:
 
 def apply(state: State, chat: Chat, message: Message, reading: Reading, config: Config) -> Chat | str:
     """The chat with the message queued, or the only reply when the message gets no chat."""
-    is_new = chat.id not in state.chats
+    is_new = chat.id not in state.chats and not chat.turns
     profile = config.profile(chat.profile)
     if reading.is_request and message.may_write and profile.max_capability == "write":
         chat, lines, elsewhere = _for_write(state, chat, reading, message.at)

@@ -68,6 +68,10 @@ class Tick(Request, frozen=True, tag="tick"):
     pass
 
 
+class Rebuild(Request, frozen=True, tag="rebuild"):
+    pass
+
+
 class GetHealth(Request, frozen=True, tag="health"):
     pass
 
@@ -96,6 +100,7 @@ AnyRequest = (
     | Pause
     | Resume
     | RaiseCap
+    | Rebuild
     | Tick
     | GetHealth
 )

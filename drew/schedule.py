@@ -1,6 +1,6 @@
 """Which chats get a turn now, and why the others wait."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -12,18 +12,26 @@ from drew.spend import day_left_usd
 from drew.state import State
 from drew.watch_turns import dispatched, due_watch
 from drew.wording import chats as wording
+from drew.wording.turns import will_retry
+
+LONGEST_PAUSE_S = 600
 
 
 def schedule(
-    state: State, config: Config, now: float, occupied: Collection[str], only: Collection[str] | None
+    state: State,
+    config: Config,
+    now: float,
+    occupied: Collection[str],
+    only: Collection[str] | None,
+    disk_is_low: Callable[[], bool] = bool,
 ) -> State:
     """`occupied` chats may still have a container, though their turn is settled. `only` limits which chats count."""
     chats = [chat for chat in state.chats.values() if _wants_turn(chat) and (only is None or chat.id in only)]
     running = {chat.id for chat in chats if chat.run}
     free = config.max_running_turns - len(running | set(occupied))
     soon_free = config.max_running_turns - len(running)
-    waiting = sorted((chat for chat in chats if not chat.run and not chat.parked), key=_place_in_line)
-    brake = brake_on(state, config, now) if waiting else ""
+    waiting = sorted((chat for chat in chats if not _is_held(chat, now)), key=_place_in_line)
+    brake = (brake_on(state, config, now) or ("disk" if disk_is_low() else "")) if waiting else ""
     for chat in waiting:
         if reason := "cap" if chat.is_capped else brake or ("slot" if soon_free <= 0 else ""):
             # An event's phase line has been posted. That it waits for a slot or at the chat's cap needs no other.
@@ -48,7 +56,13 @@ def _claim_pending(chat: Chat, now: float) -> Chat:
     first = chat.pending[0]
     batch = tuple(takewhile(lambda m: chat.capability == "read" or m.may_write == first.may_write, chat.pending))
     capability = chat.capability if first.may_write else "read"
-    return claim(replace(chat, pending=chat.pending[len(batch) :], waiting_for=""), batch, capability, now)
+    return claim(
+        replace(chat, pending=chat.pending[len(batch) :], waiting_for=""),
+        batch,
+        capability,
+        now,
+        "outage" if chat.outage else "",
+    )
 
 
 def _claim_event(chat: Chat, now: float) -> Chat:
@@ -56,6 +70,12 @@ def _claim_event(chat: Chat, now: float) -> Chat:
     assert watch
     message = due_message(watch, chat.turns + 1, now)
     return claim(replace(dispatched(chat, watch, now), waiting_for=""), (message,), "write", now)
+
+
+def _is_held(chat: Chat, now: float) -> bool:
+    # A pause that looks longer than any that is set means that the clock went back.
+    backing_off = chat.outage and 0 < chat.outage.retry_at - now <= LONGEST_PAUSE_S
+    return bool(chat.run or chat.parked or chat.cleaning or backing_off)
 
 
 def _wants_turn(chat: Chat) -> bool:
@@ -68,6 +88,11 @@ def _has_people_waiting(chat: Chat) -> bool:
 
 def _place_in_line(chat: Chat) -> tuple[bool, float]:
     return not _has_people_waiting(chat), chat.pending[0].at if chat.pending else chat.updated_at
+
+
+def told_of_outage(chat: Chat, cause: str) -> Chat:
+    """For a turn that is claimed and cannot be started."""
+    return chat if chat.waiting_for == "outage" else say(replace(chat, waiting_for="outage"), will_retry(cause))
 
 
 def _told(chat: Chat, reason: Wait) -> Chat:
@@ -86,4 +111,4 @@ def claim(chat: Chat, messages: tuple[Message, ...], capability: Capability, now
         claimed_at=now,
         retry=retry,
     )
-    return replace(chat, run=run, turns=number, updated_at=now)
+    return replace(chat, run=run, turns=number, has_workspace=True, updated_at=now)

@@ -4,21 +4,23 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from drew.chat import Chat, Run, say
+from drew.chat import OPERATOR, Chat, Outage, Run, say
 from drew.config import Config
 from drew.mrkdwn import render
-from drew.schedule import claim
+from drew.schedule import LONGEST_PAUSE_S, claim
 from drew.slack_text import to_plain
 from drew.spend import turn_cost, with_day_spend
 from drew.state import State
 from drew.stream import Summary
 from drew.turn import Outcome, TurnRecord
-from drew.verdict import Again, Answered, Failed, Stopped, Verdict, judge
+from drew.verdict import Again, Answered, Failed, Later, Stopped, Verdict, judge
 from drew.watch_turns import after_turn
 from drew.wording import turns as wording
 from drew.wording.chats import capped
 
 _UNHEARD_KEPT = 10
+_SHORTEST_PAUSE_S = 30
+_LONGEST_OUTAGE_S = 6 * 3600
 
 
 def settle(
@@ -28,6 +30,8 @@ def settle(
     run = chat.run
     assert run is not None
     verdict = judge(run, outcome, summary, config.timeout_s(run.capability))
+    if isinstance(verdict, Later) and not _may_wait(chat, run, now):
+        verdict = Failed(verdict.line)
     cost = turn_cost(summary, run.usage.values(), config.model.prices)
     chat = replace(
         _with_session(chat, run, summary, verdict),
@@ -36,8 +40,8 @@ def settle(
         spend_estimated=chat.spend_estimated or cost.estimated,
         updated_at=now,
     )
-    if not isinstance(verdict, Again):
-        chat = after_turn(chat, run, isinstance(verdict, Answered), now)
+    if not isinstance(verdict, Again | Later):
+        chat = after_turn(replace(chat, outage=None), run, isinstance(verdict, Answered), now)
     posts = _posts(chat, run, verdict, outcome, summary, config)
     chat = say(chat, *posts)
     # Judged on the posts, in which a mention that is only in code, or that was defused, does not count.
@@ -48,6 +52,8 @@ def settle(
         chat = replace(chat, waiting_for="cap")
     if isinstance(verdict, Again):
         chat = claim(chat, run.messages, run.capability, now, verdict.reason)
+    if isinstance(verdict, Later):
+        chat = _put_off(chat, run, now)
     name, reply = _as_recorded(verdict)
     record = TurnRecord(
         number=run.number,
@@ -67,6 +73,18 @@ def settle(
     return with_day_spend(state.with_chat(chat), cost.usd, now), record
 
 
+def _may_wait(chat: Chat, run: Run, now: float) -> bool:
+    """An operator is at a terminal, and would rather know."""
+    at_terminal = any(message.author == OPERATOR for message in run.messages)
+    return not at_terminal and (chat.outage is None or now - chat.outage.since < _LONGEST_OUTAGE_S)
+
+
+def _put_off(chat: Chat, run: Run, now: float) -> Chat:
+    since = chat.outage.since if chat.outage else now
+    pause_s = min(max(now - since, _SHORTEST_PAUSE_S), LONGEST_PAUSE_S)
+    return replace(chat, pending=run.messages + chat.pending, outage=Outage(since, now + pause_s), waiting_for="outage")
+
+
 def _posts(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Summary, config: Config) -> list[str]:
     """A local chat's answer or failure is in its turn's record, and needs no post."""
     posts = [wording.NEW_SESSION] if run.retry == "session_rejected" and summary.model_answered else []
@@ -77,6 +95,8 @@ def _posts(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Su
             posts += render(verdict.markdown, chat.people) or [wording.EMPTY]
         case Failed() if chat.binding and not (chat.is_capped and verdict.line == wording.OUT_OF_BUDGET):
             posts.append(verdict.line)
+        case Later() if chat.outage is None:
+            posts.append(wording.will_retry(verdict.cause))
     if chat.is_capped and not isinstance(verdict, Again):
         posts.append(capped(chat, config.chat_spend_step_usd))
     return posts
@@ -92,6 +112,7 @@ def _with_session(chat: Chat, run: Run, summary: Summary, verdict: Verdict) -> C
             interrupted=summary.model_answered and not isinstance(verdict, Answered),
             context_ts=run.context_ts or chat.context_ts,
             unheard=(),
+            saved_work="",
         )
     if isinstance(verdict, Failed):
         return replace(chat, unheard=(*chat.unheard, *(m for m in run.messages if not m.cause))[-_UNHEARD_KEPT:])
@@ -106,5 +127,5 @@ def _as_recorded(verdict: Verdict) -> tuple[Literal["answered", "failed", "stopp
             return "failed", to_plain(verdict.line)
         case Stopped():
             return "stopped", wording.STOPPED
-        case Again():
+        case Again() | Later():
             return "retried", wording.RETRIED

@@ -22,6 +22,7 @@ class SlackMessage(Stored, frozen=True, kw_only=True):
     text: str
     bot: str = ""
     quoted: str = ""
+    held: bool = False
 
     @property
     def id(self) -> str:

@@ -62,6 +62,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     base: str
     base_pr: int = 0
     is_draft: bool = False
+    is_fork: bool = False
     mergeable: str = "MERGEABLE"
     merge_state: str = "CLEAN"
     review_decision: str = ""

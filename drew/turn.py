@@ -7,12 +7,20 @@ from msgspec import Struct
 from drew.chat import Message, Refusal
 from drew.config import Capability
 
-Ending = Literal["exited", "stopped", "timeout", "lost", "no_checkout", "clone_failed", "not_started"]
+Ending = Literal["exited", "stopped", "timeout", "lost", "no_checkout", "clone_failed", "unreachable", "not_started"]
 
 
 class TurnId(Struct, frozen=True):
     chat: str
     number: int
+
+
+class WorkspaceId(Struct, frozen=True):
+    """A chat's workspace, as it is after `turns` turns."""
+
+    chat: str
+    repo: str
+    turns: int
 
 
 class TurnSpec(Struct, frozen=True, kw_only=True):

@@ -33,8 +33,13 @@ def allowed_for(chat: Chat) -> tuple[str, ...]:
     return (*dict.fromkeys(watch.branch for watch in chat.watches if watch.mode == "live"), NAMESPACE)
 
 
-def write_set_of(state: State, chat: Chat) -> WriteSet:
-    denied: dict[str, str] = {}
+def write_set_of(state: State, chat: Chat, archived: Mapping[str, str] | None = None) -> WriteSet:
+    """`archived` gives the chat of each branch whose chat has left the ledger."""
+    denied = {
+        branch: _FOREIGN
+        for branch, owner in (archived or {}).items()
+        if owner not in state.chats and branch not in chat.pushes
+    }
     for other in state.chats.values():
         if other.capability == "read" or other.repo.lower() != chat.repo.lower():
             continue

@@ -14,7 +14,7 @@ class LedgerAuthority:
         self._clock = clock
 
     async def grant(self, token_hash: str) -> Grant | None:
-        return grant_for(self._ledger.state, token_hash, self._config, self._clock())
+        return grant_for(self._ledger.state, token_hash, self._ledger.archive.branches, self._config, self._clock())
 
     async def record(self, turn: TurnId, record: Record) -> None:
         self._ledger.commit(with_record(self._ledger.state, turn, record, self._clock()))

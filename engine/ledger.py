@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -14,7 +15,9 @@ from drew.chat import Chat
 from drew.errors import DrewError
 from drew.files import write_whole
 from drew.paths import Paths
-from drew.state import State
+from drew.state import State, resolve_id
+from engine.archive import Archive
+from engine.disk import Disk
 from engine.ledger_file import read_state
 
 T = TypeVar("T")
@@ -54,6 +57,8 @@ class Ledger:
 
     def __init__(self, paths: Paths, state: State) -> None:
         self.paths = paths
+        self.archive = Archive(paths)
+        self.disk = Disk(paths)
         self.state = state
         # Commits since this engine started.
         self.seq = 0
@@ -64,7 +69,13 @@ class Ledger:
         """If the write fails, nothing has changed."""
         if state is self.state or state == self.state:
             return
-        write_whole(self.paths.ledger, self._encode(state))
+        data = self._encode(state)
+        try:
+            write_whole(self.paths.ledger, data)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not self.disk.give_up_reserve():
+                raise
+            write_whole(self.paths.ledger, data)
         before, self.state, self.seq = self.state, state, self.seq + 1
         for subscriber in list(self._subscribers):
             subscriber(before, state)
@@ -79,6 +90,13 @@ class Ledger:
             for key, chat in state.chats.items()
         }
         return msgspec.json.encode(replace(state, chats={key: entry[1] for key, entry in self._encoded.items()}))
+
+    def find(self, typed_id: str) -> Chat:
+        """By any unique start of its id, in the ledger or the archive. Committing an archived chat revives it."""
+        chat_id = (
+            typed_id if typed_id in self.state.chats else resolve_id(typed_id, [*self.state.chats, *self.archive.ids()])
+        )
+        return self.state.chats.get(chat_id) or self.archive.chat(chat_id)
 
     def update_chat(self, chat_id: str, change: Callable[[Chat], Chat]) -> Chat:
         chat = change(self.state.chats[chat_id])

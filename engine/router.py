@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import deque
 
 import aiohttp
 import structlog
@@ -31,6 +32,8 @@ class Router:
         self._secrets = secrets
         self._github = github
         self._http = http
+        # A request that is held through an outage is read many times, and paid for once.
+        self._requests: deque[str] = deque(maxlen=200)
 
     async def read(self, text: str, message: Message, chat: Chat | None, profile: str) -> Reading:
         """`text` has each link as its bare address, because a label can say anything."""
@@ -41,8 +44,9 @@ class Router:
         words = without_links(text, web_url)
         ruling, spent_usd = rule_on(words), 0.0
         is_request = ruling == "write"
-        if ruling is None and could_change:
+        if ruling is None and could_change and not (is_request := message.id in self._requests):
             is_request, spent_usd = await self._ask_model(router_input(words))
+            self._requests.extend([message.id] * is_request)
         inherited = bool(is_request and could_change and not links and chat)
         if inherited and chat:
             links = [PrLink(chat.repo.lower(), number) for number in chat.started_on]

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 
 import structlog
+from msgspec.structs import replace
 
 from drew.chat import Chat, Run, with_run
 from drew.config import Config
 from drew.errors import DrewError, Unavailable
-from drew.schedule import schedule
+from drew.schedule import schedule, told_of_outage
 from drew.turn import Outcome, TurnId
 from engine.briefing import Briefing
 from engine.collector import Collector
@@ -57,7 +58,11 @@ class Scheduler:
         self._ledger.commit(state)
 
     def _step(self) -> None:
-        self._ledger.commit(schedule(self._ledger.state, self._config, self._clock(), self.lanes.busy, self.only))
+        self._ledger.commit(
+            schedule(
+                self._ledger.state, self._config, self._clock(), self.lanes.busy, self.only, self._ledger.disk.is_low
+            )
+        )
         for chat in self._ledger.state.chats.values():
             if chat.run and (self.only is None or chat.id in self.only):
                 self.lanes.ensure(chat.id)
@@ -73,7 +78,7 @@ class Scheduler:
     async def sweep(self) -> None:
         def is_wanted(chat_id: str) -> bool:
             chat = self._ledger.state.chats.get(chat_id)
-            return chat_id in self.lanes.busy or bool(chat and chat.run)
+            return chat_id in self.lanes.busy or bool(chat and (chat.run or chat.cleaning))
 
         await self._runner.sweep(is_wanted)
 
@@ -86,8 +91,15 @@ class Scheduler:
         folder = self._ledger.paths.turn(chat_id, turn.number)
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.transcript.touch()
-        begun = chat.run.started or await self._runner.find(turn)
-        outcome = (None if begun else await self._start(chat, chat.run)) or await self._follow(turn)
+        try:
+            begun = chat.run.started or await self._runner.find(turn)
+            outcome = None if begun else await self._start(chat, chat.run)
+        except Unavailable as outage:
+            self._ledger.commit(
+                self._ledger.state.with_chat(told_of_outage(self._ledger.state.chats[chat_id], str(outage)))
+            )
+            raise
+        outcome = outcome or await self._follow(turn)
         await self._collector.collect(turn, outcome)
         # What is left now, the next start or sweep removes.
         with contextlib.suppress(Unavailable):
@@ -108,7 +120,7 @@ class Scheduler:
             await self._ledger.until(lambda state: _is_stopping(state.chats[turn.chat]))
             await persist("stop", lambda: self._runner.stop(turn))
 
-        self._ledger.update_chat(turn.chat, lambda chat: with_run(chat, started=True))
+        self._ledger.update_chat(turn.chat, lambda chat: with_run(replace(chat, waiting_for=""), started=True))
         stopper = asyncio.create_task(stop_when_asked())
         try:
             return await self._runner.follow(turn, self._ledger.paths.turn(turn.chat, turn.number).transcript)

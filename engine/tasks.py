@@ -5,7 +5,15 @@ from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, NoReturn, TypeVar
 
 import structlog
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_never,
+    wait_exponential,
+)
+from tenacity.stop import StopBaseT
 
 from drew.errors import DrewError, Unavailable
 from engine.ledger import Ledger
@@ -27,7 +35,9 @@ def report(part: str, error: BaseException) -> None:
         log.error("unexpected error", part=part, exc_info=error)
 
 
-async def persist(part: str, step: Callable[[], Awaitable[T]]) -> T:
+async def persist(
+    part: str, step: Callable[[], Awaitable[T]], on: type[Exception] = Exception, stop: StopBaseT = stop_never
+) -> T:
     """Repeats `step`, with growing pauses, until it returns. It must be safe to repeat."""
 
     def failure(attempt: RetryCallState) -> BaseException:
@@ -39,11 +49,18 @@ async def persist(part: str, step: Callable[[], Awaitable[T]]) -> T:
         return await step()
 
     retrying = AsyncRetrying(
-        retry=retry_if_exception_type(Exception),
+        retry=retry_if_exception_type(on),
+        stop=stop,
+        reraise=True,
         wait=lambda attempt: max(_backoff(attempt), getattr(failure(attempt), "retry_after_s", 0)),
-        before_sleep=lambda attempt: report(part, failure(attempt)),
+        before_sleep=lambda attempt: report(part, failure(attempt)) if attempt.attempt_number == 1 else None,
     )
     return await retrying(attempt)
+
+
+async def patiently(step: Callable[[], Awaitable[T]]) -> T:
+    """For a command that someone waits for: through rate limits and blips, but not through a long outage."""
+    return await persist("command", step, Unavailable, stop_after_attempt(6))
 
 
 class Lanes(Generic[K]):
@@ -71,8 +88,9 @@ class Lanes(Generic[K]):
 
 
 async def cancel_all(*tasks: asyncio.Task[T]) -> None:
-    for task in tasks:
-        task.cancel()
+    # More than once if need be: Python 3.11's `wait_for` swallows a cancellation that arrives with its result.
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=2)
     await asyncio.gather(*tasks, return_exceptions=True)
 
 

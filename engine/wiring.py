@@ -22,15 +22,18 @@ from engine.collector import Collector
 from engine.control.commands import Commands
 from engine.control.local_turns import LocalTurns
 from engine.control.server import ControlServer
+from engine.conversion import convert_old_jobs
 from engine.github.job_logs import JobLogs
 from engine.github.new_prs import NewPrs
 from engine.github.watcher import Watcher
 from engine.github.webhooks import webhook_endpoint
 from engine.health import Health
+from engine.janitor import Janitor
 from engine.ledger import Ledger, open_ledger
 from engine.outbox import Outbox
 from engine.router import Router
 from engine.scheduler import Scheduler
+from engine.slack.rebuild import Rebuild
 from engine.slack.side import SlackSide
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock, cancel_all
@@ -77,6 +80,9 @@ class Engine:
         ]
         self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle, self.watcher.is_idle]
         self._start_checks: list[Callable[[], Awaitable[object]]] = []
+        self._rebuild = Rebuild(ledger, config, slack, self._router, clock) if slack else None
+        self._janitor = Janitor(ledger, config, self.machine.runner, clock)
+        self._jobs["janitor"] = self._janitor.tick
         if slack:
             self._add_slack(slack)
         else:
@@ -85,11 +91,20 @@ class Engine:
             self._health.report("github", None, "no GITHUB_TOKEN and no App: pull requests cannot be read or watched")
         self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
         if service:
-            self._parts.append(self.ticker.run)
-            self._idle_checks.append(self.ticker.is_idle)
+            self._parts += [self.ticker.run, self._janitor.run]
+            self._idle_checks += [self.ticker.is_idle, self._janitor.is_idle]
         local_turns = LocalTurns(ledger, config, self._router, clock, self._admit)
         commands = Commands(
-            ledger, config, self._router, self.scheduler, local_turns, self.tick, self.health, clock, service
+            ledger,
+            config,
+            self._router,
+            self.scheduler,
+            local_turns,
+            self.tick,
+            self.health,
+            self.rebuild,
+            clock,
+            service,
         )
         self.control = ControlServer(ledger.paths.control_socket, commands.handle)
 
@@ -153,6 +168,11 @@ class Engine:
 
     async def _sweep(self) -> None:
         self._outbox.retry_parked()
+        self.ledger.disk.keep_reserve()
+        if self.ledger.disk.is_low():
+            self._health.report("disk", False, f"{self.ledger.paths.root} has under 64 MB free, so no turn starts")
+        else:
+            self._health.clear("disk")
         # Time alone can let a turn start, as at midnight.
         self.scheduler.nudge.set()
         try:
@@ -168,6 +188,11 @@ class Engine:
         failures = await self.ticker.tick()
         self.scheduler.nudge.set()
         return failures
+
+    async def rebuild(self) -> str:
+        if self._rebuild is None:
+            raise DrewError("A rebuild reads Slack. It needs a [slack] table in the config, and SLACK_BOT_TOKEN.")
+        return await self._rebuild.run()
 
     def is_idle(self) -> bool:
         return all(is_idle() for is_idle in self._idle_checks)
@@ -191,6 +216,7 @@ async def open_engine(
     config: Config, secrets: Secrets, service: bool, clock: Clock = time.time
 ) -> AsyncIterator[Engine]:
     with open_ledger(Paths(Path(config.audit_dir)), SERVICE if service else LONE_COMMAND) as ledger:
+        convert_old_jobs(ledger, config, clock())
         connector = aiohttp.TCPConnector(limit=0)
         timeout = aiohttp.ClientTimeout(total=30)
         # No cookie that one turn's call was given goes out with another's.

@@ -13,8 +13,6 @@ from drew.errors import Unavailable
 
 T = TypeVar("T")
 
-NO_DOCKER = "Docker does not answer. Start it, and check that this user may use it (`docker info`)."
-
 
 class DockerApi:
     def __init__(self) -> None:
@@ -35,7 +33,7 @@ class DockerApi:
         except APIError:
             raise
         except (DockerException, OSError) as error:
-            raise Unavailable(NO_DOCKER) from error
+            raise Unavailable("Docker does not answer.") from error
 
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)

@@ -25,7 +25,7 @@ _UNATTENDED = {
 def lay_out(spec: TurnSpec, workspace: Workspace, config: Config) -> None:
     remove_tree(workspace.live)
     given, out = workspace.given(spec.turn.number), workspace.out(spec.turn.number)
-    for folder in (workspace.checkout, workspace.claude, workspace.home, given, out):
+    for folder in (workspace.checkout, workspace.claude, workspace.home, workspace.saved, given, out):
         folder.mkdir(parents=True, exist_ok=True)
     (given / "frame.md").write_bytes(spec.frame.encode())
     (given / "message.md").write_bytes(spec.message.encode())
@@ -56,6 +56,7 @@ def launch_for(
             Mount(workspace.home, "/home/drew", writable=True),
             Mount(out, "/drew/out", writable=True),
             Mount(given, "/drew/in"),
+            Mount(workspace.saved, "/drew/saved"),
             Mount(runtime, "/drew/runtime"),
             # The folder, because a restarted engine makes new sockets in it.
             Mount(gateway, "/drew/gateway"),
@@ -86,6 +87,7 @@ def launch_for(
             "DREW_SYSTEM_PROMPT_FILE": given / "frame.md",
             "DREW_MESSAGE_FILE": given / "message.md",
             "DREW_OUT_DIR": out,
+            "DREW_SAVED_DIR": workspace.saved,
             "DREW_PLUGIN_DIR": runtime / "plugin",
             "DREW_GATEWAY_DIR": gateway,
             **({"DREW_MCP_CONFIG": given / "mcp.json"} if profile.mcp_config else {}),

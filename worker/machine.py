@@ -57,4 +57,4 @@ class Machine:
                 await self._docker.call(lambda api: build_image(api, lambda _: None, {}))
             return await self.runner.check()
         except Unavailable as outage:
-            raise DrewError(str(outage)) from None
+            raise DrewError(f"{outage} Start it, and check that this user may use it (`docker info`).") from None

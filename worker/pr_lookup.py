@@ -1,7 +1,5 @@
 """Small questions about pull requests, which both the gateway and the engine ask."""
 
-from dataclasses import dataclass
-
 from drew.arming import PrFacts
 from drew.errors import Unavailable
 from drew.pr_links import PrLink
@@ -31,12 +29,6 @@ BY_NODE = f"""query PlaceOfNode($id: ID!) {{
 }}"""
 
 
-@dataclass(frozen=True)
-class BranchPr:
-    facts: PrFacts
-    by_drew: bool
-
-
 def owner_and_name(repo: str) -> dict[str, str]:
     owner, _, name = repo.partition("/")
     return {"owner": owner, "name": name}
@@ -45,7 +37,12 @@ def owner_and_name(repo: str) -> dict[str, str]:
 def _facts(repo: str, pr: Json) -> PrFacts:
     link = PrLink(repo.lower(), pr["number"])
     return PrFacts(
-        link=link, state=pr["state"].lower(), branch=pr["headRefName"], url=pr["url"], is_fork=pr["isCrossRepository"]
+        link=link,
+        state=pr["state"].lower(),
+        branch=pr["headRefName"],
+        url=pr["url"],
+        is_fork=pr["isCrossRepository"],
+        by_drew=pr["viewerDidAuthor"],
     )
 
 
@@ -62,17 +59,17 @@ async def pr_by_number(github: Credentials, link: PrLink) -> PrFacts:
     return _facts(link.repo, pr) if pr else PrFacts(link=link, state="unknown")
 
 
-async def prs_of_branch(github: Credentials, repo: str, branch: str) -> list[BranchPr]:
+async def prs_of_branch(github: Credentials, repo: str, branch: str) -> list[PrFacts]:
     """Newest first. Forks may use the same branch name, and are left out."""
     data = _data(await github.graphql(repo, BY_BRANCH, "read", **owner_and_name(repo), branch=branch))
     if not data.get("repository"):
         raise Unavailable(f"GitHub does not show {repo}.")
     prs = filter(None, data["repository"]["pullRequests"]["nodes"])
-    return [BranchPr(_facts(repo, pr), pr["viewerDidAuthor"]) for pr in prs if not pr["isCrossRepository"]]
+    return [_facts(repo, pr) for pr in prs if not pr["isCrossRepository"]]
 
 
 async def opened_by_drew(github: Credentials, repo: str, branch: str) -> list[PrFacts]:
-    return [pr.facts for pr in await prs_of_branch(github, repo, branch) if pr.by_drew and pr.facts.state == "open"]
+    return [pr for pr in await prs_of_branch(github, repo, branch) if pr.by_drew and pr.state == "open"]
 
 
 async def place_of_node(github: Credentials, repo: str, node_id: str) -> tuple[str, int]:

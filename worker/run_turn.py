@@ -8,16 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from drew.config import Config
+from drew.config import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.grant import Authority, TokenIssued
 from drew.paths import Paths
-from drew.turn import Outcome, TurnId, TurnSpec
+from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 from worker.gateway.server import Gateway
 from worker.launch import launch_for, lay_out
-from worker.runtime import stage_runtime
+from worker.runtime import open_to_worker, stage_runtime
 from worker.sandbox import Sandbox
+from worker.saving import copy_out, save_work
 from worker.tokens import mint_token, token_hash, without_tokens
 from worker.workspace import Workspace, open_untrusted, read_untrusted, remove_tree
 
@@ -115,6 +117,20 @@ class LocalRunner:
     async def release(self, turn: TurnId) -> None:
         await self._sandbox.remove(turn.chat)
         await asyncio.to_thread(remove_tree, self._workspace(turn).live)
+
+    async def discard(self, workspace: WorkspaceId) -> str:
+        folders = Workspace(self._paths.chat(workspace.chat))
+        bundle = folders.saved / f"work-{workspace.turns}.bundle"
+        if folders.checkout.exists():
+            out = await save_work(self._sandbox, folders, self._tools_for(workspace), self._runtime)
+            if await asyncio.to_thread(copy_out, out / "work.bundle", bundle):
+                open_to_worker(folders.saved)
+        await asyncio.to_thread(folders.delete)
+        return bundle.name if bundle.exists() else ""
+
+    def _tools_for(self, workspace: WorkspaceId) -> Repo:
+        """The stock image has git, and is there even when the repository's own, or its [[repos]] table, is gone."""
+        return replace(self._config.find_repo(workspace.repo) or Repo(name=workspace.repo), image="")
 
     async def sweep(self, is_wanted: Callable[[str], bool]) -> None:
         await self._sandbox.sweep(is_wanted)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from drew.turn import Outcome, TurnId, TurnSpec
+from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 
 
 class Runner(Protocol):
@@ -24,6 +24,12 @@ class Runner(Protocol):
 
     async def release(self, turn: TurnId) -> None:
         """Removes what is left of a turn whose outcome is safe in the ledger."""
+
+    async def discard(self, workspace: WorkspaceId) -> str:
+        """Saves the unpushed work, deletes the workspace, and returns the saved file's name if there is one.
+
+        Raises `DrewError`, and deletes nothing, if the work cannot be saved.
+        """
 
     async def sweep(self, is_wanted: Callable[[str], bool]) -> None:
         """Removes this installation's containers, but for those of the wanted chats."""

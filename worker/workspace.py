@@ -30,6 +30,20 @@ class Workspace:
     def live(self) -> Path:
         return self.path / "live"
 
+    @property
+    def saved(self) -> Path:
+        """Bundles of unpushed work. They outlive the workspace."""
+        return self.path / "saved"
+
+    def delete(self) -> None:
+        # Renamed first, so that a crash cannot leave half a checkout that would be taken for changes to save.
+        trash = self.path / "deleted"
+        remove_tree(trash)
+        if self.checkout.exists():
+            self.checkout.rename(trash)
+        for folder in (trash, self.claude, self.home, self.live):
+            remove_tree(folder)
+
     def given(self, number: int) -> Path:
         """What the engine hands to a running turn."""
         return self.live / str(number) / "in"

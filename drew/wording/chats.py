@@ -28,6 +28,7 @@ TOO_MANY_PENDING = (
     f"{MAX_PENDING} messages are already waiting here, so I did not take this one. "
     "Send it again after my next answer, or say `stop` to drop them."
 )
+DROPPED_UNSTARTED = "Dropped a message that was still waiting to start."
 LATE_STOP = "This `stop` reached me only after newer work had started, so I left that running. Say it again to stop it."
 
 
@@ -57,6 +58,8 @@ def waiting(reason: Wait, chat: Chat) -> str:
             return "The operator has paused DREW. This is queued and starts when they resume it."
         case "daily_cap":
             return "DREW has reached its daily spend cap. This is queued until midnight, or until it is raised."
+        case "disk":
+            return "DREW's disk is full. This is queued and starts when there is room again."
         case "cap":
             return f"This chat is at its spend cap. This is queued until {mention(chat.requester)} replies to raise it."
     return "All my turn slots are busy. This is queued and starts as soon as one is free."

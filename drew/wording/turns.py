@@ -19,13 +19,24 @@ def setup_failed(detail: str) -> str:
     return f"The repository's `setup` failed, so I worked without it: {_detail(detail)}"
 
 
+REPOSITORY_OUTAGE = "I can't reach the repository."
+
+
+def model_outage(status: int) -> str:
+    return f"The model API is {'rate-limiting DREW' if status == 429 else 'overloaded or down'} ({status})."
+
+
+def will_retry(cause: str) -> str:
+    return f"{escape(cause)} I'll keep trying, and answer here once it is back."
+
+
 def timed_out(limit_s: float) -> str:
     return f"This turn hit its time limit of {duration(limit_s)} and was stopped. {CONTINUE}"
 
 
 def no_result(outcome: Outcome) -> str:
     match outcome.ending:
-        case "clone_failed":
+        case "clone_failed" | "unreachable":
             return f"I could not clone the repository: {_detail(outcome.detail)} {AGAIN}"
         case "not_started":
             return f"I could not start this turn: {_detail(outcome.detail)} Once that is fixed, mention me again."
@@ -49,10 +60,8 @@ def failed(result: Result) -> str:
         return "The model API rejected DREW's key. Whoever runs DREW needs to fix `ANTHROPIC_API_KEY` and restart it."
     if "credit balance" in said.lower():
         return "The Anthropic account is out of credit. Once someone tops it up, mention me again."
-    if status == 429:
-        return "The model API is rate-limiting DREW (429). Mention me again in a few minutes."
-    if status >= 500:
-        return f"The model API is overloaded or down ({status}). Mention me again in a few minutes."
+    if status == 429 or status >= 500:
+        return f"{model_outage(status)} Mention me again in a while."
     if status == 403:
         return f"The model API denied the request: {_detail(said)} Whoever runs DREW should check the key's access."
     return f"The turn failed: {_detail(said)} {AGAIN}"

@@ -52,6 +52,9 @@ async def client_of_any_engine(config: Config) -> AsyncIterator[Client]:
     """Commands may race each other and a starting engine. Whoever gets the lock serves the others."""
     secrets = load_secrets(os.environ)
     configure_logs(secrets, logging.ERROR)
+    # These two have no other way to reach the operator.
+    logging.getLogger("engine.conversion").setLevel(logging.WARNING)
+    logging.getLogger("worker.machine").setLevel(logging.WARNING)
     give_up_at = time.monotonic() + _LOCK_PATIENCE_S
     async with contextlib.AsyncExitStack() as stack:
         while True:

@@ -13,6 +13,7 @@ from drew.state import resolve_id
 from drew.stream import Assistant, User, parse_event
 from drew.text import duration, one_line, quote, usd
 from drew.tool_line import tool_line
+from engine.archive import Archive
 from engine.cli.common import ChatId, ConfigOption, config_from, paths_of, show
 from engine.ledger_file import read_record, read_state
 from engine.transcript import follow_lines
@@ -28,7 +29,7 @@ def logs(
 ) -> None:
     """Print a chat's transcript."""
     paths = paths_of(config_from(context, config))
-    asyncio.run(_print_chat(paths, resolve_id(chat_id, read_state(paths).chats), follow))
+    asyncio.run(_print_chat(paths, resolve_id(chat_id, [*read_state(paths).chats, *Archive(paths).ids()]), follow))
 
 
 async def _print_chat(paths: Paths, chat_id: str, follow: bool) -> None:

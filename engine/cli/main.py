@@ -83,6 +83,12 @@ def resume(context: typer.Context, config: ConfigOption = None) -> None:
     show(ask(config_from(context, config), protocol.Resume()))
 
 
+@app.command()
+def rebuild(context: typer.Context, config: ConfigOption = None) -> None:
+    """Rebuild write chats and their watches from the footers of DREW's posts in Slack."""
+    show(ask(config_from(context, config), protocol.Rebuild()))
+
+
 @watch_app.command()
 def add(context: typer.Context, chat_id: ChatId, pr: PrArgument, config: ConfigOption = None) -> None:
     """Have a chat watch a pull request. That makes it a write chat."""
@@ -116,7 +122,7 @@ app.add_typer(image_app, name="image")
 def main() -> None:
     try:
         app(prog_name="drew")
-    except (DrewError, Unavailable) as problem:
+    except (DrewError, Unavailable, OSError) as problem:
         tell(f"drew: {problem}")
         sys.exit(1)
 

@@ -15,7 +15,6 @@ from drew.pr_links import PrLink, parse_pr
 from drew.protocol import AnyRequest, Check
 from drew.slack_text import to_plain
 from drew.spend import daily_cap_usd, raised, with_day_raised
-from drew.state import resolve_id
 from drew.text import usd
 from drew.wording import chats as wording
 from drew.wording.prs import merged_source, now_watching
@@ -37,6 +36,7 @@ class Commands:
     local_turns: LocalTurns
     tick: Callable[[], Awaitable[dict[str, str]]]
     health: Callable[[], dict[str, Check]]
+    rebuild: Callable[[], Awaitable[str]]
     clock: Clock
     is_service: bool
 
@@ -66,6 +66,8 @@ class Commands:
                 return self._raise_cap(request)
             case protocol.GetHealth():
                 return self.health()
+            case protocol.Rebuild():
+                return await self.rebuild()
             case protocol.Tick():
                 return await self._tick()
 
@@ -75,7 +77,7 @@ class Commands:
         return "Ticked."
 
     def _chat(self, typed_id: str) -> Chat:
-        return self.ledger.state.chats[resolve_id(typed_id, self.ledger.state.chats)]
+        return self.ledger.find(typed_id)
 
     def _pr_of(self, chat: Chat, typed: str) -> PrLink:
         link = parse_pr(typed, chat.repo, self.config.github.web_url)

@@ -14,7 +14,6 @@ from drew.protocol import Queued, Send, TurnReply, check_turn_text
 from drew.schedule import brake_on
 from drew.slack_text import to_plain
 from drew.spend import with_day_spend
-from drew.state import resolve_id
 from drew.wording import chats as wording
 from engine.control.server import Peer
 from engine.control.streams import stream_turn
@@ -43,15 +42,19 @@ class LocalTurns:
 
     async def send(self, request: Send, peer: Peer) -> TurnReply | dict[str, str]:
         check_turn_text(request.text, len(request.text.encode()))
-        chat_id = resolve_id(request.chat, self._ledger.state.chats) if request.chat else str(ULID())
+        known = self._ledger.find(request.chat) if request.chat else None
+        chat_id = known.id if known else str(ULID())
         repo = self._config.repo(repo_name(request.repo)).name if request.repo else ""
         await self._admit(chat_id)
         message = Message(id=f"local:{ULID()}", author=OPERATOR, text=request.text, at=self._clock(), may_write=True)
-        known = self._ledger.state.chats.get(chat_id)
         self._check_can_run(known, repo, request.wait)
         reading = await self._router.read(message.text, message, known, known.profile if known else DEFAULT_PROFILE)
         said = self._queue(
-            chat_id, message, reading, repo or repo_for(reading, self._config.repos[0].name, self._config)
+            chat_id,
+            known is None,
+            message,
+            reading,
+            repo or repo_for(reading, self._config.repos[0].name, self._config),
         )
         if not request.wait:
             return {"chat": chat_id}
@@ -69,10 +72,10 @@ class LocalTurns:
         if someone_waits and (reason := "cap" if capped else brake_on(self._ledger.state, self._config, self._clock())):
             raise DrewError(f"The turn did not run. {_WHY_NOT[reason]}")
 
-    def _queue(self, chat_id: str, message: Message, reading: Reading, repo: str) -> list[str]:
+    def _queue(self, chat_id: str, is_new: bool, message: Message, reading: Reading, repo: str) -> list[str]:
         """Returns what DREW has to say before the turn, such as why a pull request is not watched."""
         state = with_day_spend(self._ledger.state, reading.cost_usd, message.at)
-        chat = state.chats.get(chat_id) or new_chat(chat_id, message, repo, DEFAULT_PROFILE, self._config)
+        chat = new_chat(chat_id, message, repo, DEFAULT_PROFILE, self._config) if is_new else self._ledger.find(chat_id)
         if chat.binding:
             chat = say(chat, wording.from_operator(message.text))
         match apply(state, chat, message, reading, self._config):

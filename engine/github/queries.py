@@ -45,7 +45,7 @@ def _comments(after: str = "") -> str:
 
 _PR = f"""fragment Pr on PullRequest {{
   {_PROBED}
-  number headRefName isMergeQueueEnabled author {{ __typename login }}
+  number headRefName isCrossRepository isMergeQueueEnabled author {{ __typename login }}
   commits(last: 1) {{ nodes {{ commit {{ committedDate }} }} }}
   baseRef {{
     refUpdateRule {{ requiredStatusCheckContexts }}

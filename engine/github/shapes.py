@@ -144,6 +144,7 @@ def snapshot_from(
         updated_at=_time(pr["updatedAt"]),
         base=pr["baseRefName"],
         base_pr=below[0]["number"] if below else 0,
+        is_fork=pr["isCrossRepository"],
         is_draft=pr["isDraft"],
         mergeable=pr["mergeable"],
         merge_state=pr["mergeStateStatus"],

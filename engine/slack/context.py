@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from drew.chat import Binding, Chat, Run
+from drew.chat import FOOTER, Binding, Chat, Run
 from drew.frame import Remark
 from drew.slack_message import SlackMessage, from_history
 from engine.slack.workspace import SlackWorkspace
@@ -31,7 +31,9 @@ async def thread_context(slack: SlackWorkspace, binding: Binding, chat: Chat, ru
             continue
         text = await slack.readable("\n".join(filter(None, (message.text, message.quoted))))
         if message.bot:
-            remarks.append(Remark("DREW" if message.user == me.user else f"{message.bot} (a bot)", text))
+            remarks.append(
+                Remark("DREW" if message.user == me.user else f"{message.bot} (a bot)", FOOTER.sub("", text))
+            )
             continue
         person = await slack.person(message.user)
         people.append(person.id)

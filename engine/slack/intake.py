@@ -3,21 +3,24 @@
 import asyncio
 import contextlib
 
+from msgspec.structs import replace
 from ulid import ULID
 
 from drew import intake as rules
 from drew.backstop import with_direct_channel
 from drew.chat import Binding, Message
 from drew.commands import parse_command
-from drew.config import DEFAULT_PROFILE, Config
+from drew.config import Config
 from drew.errors import DrewError, Unavailable
 from drew.mrkdwn import escape
 from drew.people import Person
 from drew.promotion import apply, repo_for
 from drew.slack_message import SlackMessage, from_event
-from drew.slack_text import ts_order, without_labels, without_mention
+from drew.slack_text import to_plain, ts_order, without_labels, without_mention
 from drew.spend import with_day_spend
+from drew.state import State
 from drew.wording import chats as wording
+from drew.wording.turns import will_retry
 from engine.ledger import Ledger
 from engine.router import Router
 from engine.slack.api import Json, SlackRefused, call
@@ -25,6 +28,9 @@ from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock, Lanes, on_every_change
 
 _REACTION_TRIES = 5
+_FIRST_PAUSE_S = 0.5
+_LONGEST_PAUSE_S = 60
+_LONGEST_HOLD_S = 6 * 3600
 
 
 class Intake:
@@ -47,9 +53,15 @@ class Intake:
         """The one way in, for the listener and the backstop alike."""
         me = await self._slack.identity()
         listened_to = self._slack.settings.dms if message.is_direct else message.channel in me.channel_ids.values()
-        if listened_to and message.addresses(me.user):
-            state = rules.receive(self._ledger.state, message)
-            self._ledger.commit(with_direct_channel(state, message.channel, message.ts) if message.is_direct else state)
+        if not (listened_to and message.addresses(me.user)) or rules.is_known(self._ledger.state, message):
+            return
+        state = self._ledger.state
+        if not state.chat_in(message.binding) and (archived := self._ledger.archive.chat_in(message.binding)):
+            if archived.has_seen(message.ts):
+                return
+            state = state.with_chat(archived)
+        state = replace(state, inbox=(*state.inbox, message))
+        self._ledger.commit(with_direct_channel(state, message.channel, message.ts) if message.is_direct else state)
 
     async def run(self) -> None:
         try:
@@ -66,8 +78,20 @@ class Intake:
             self._lanes.ensure(message.binding)
 
     async def _empty_inbox(self, binding: Binding) -> None:
-        while waiting := [message for message in self._ledger.state.inbox if message.binding == binding]:
-            await self._take(min(waiting, key=lambda message: ts_order(message.ts)))
+        def waiting(state: State) -> list[SlackMessage]:
+            return sorted((one for one in state.inbox if one.binding == binding), key=lambda one: ts_order(one.ts))
+
+        pause_s = _FIRST_PAUSE_S
+        while messages := waiting(self._ledger.state):
+            me = await self._slack.identity()
+            # A command does not wait behind a message that is held.
+            commands = (one for one in messages if parse_command(to_plain(without_mention(one.text, me.user))))
+            heard = next(commands, messages[0]) if messages[0].held else messages[0]
+            await self._take(heard)
+            if (left := waiting(self._ledger.state)) and left[0].id == heard.id and len(left) == len(messages):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._ledger.until(lambda state: waiting(state) != left), pause_s)
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
     async def _take(self, heard: SlackMessage) -> None:
         ledger, me = self._ledger, await self._slack.identity()
@@ -75,7 +99,8 @@ class Intake:
         if person.standing != "member":
             ledger.commit(rules.refuse_person(ledger.state, heard, person))
             return
-        self._reactions.ensure((heard.channel, heard.ts))
+        if not heard.held:
+            self._reactions.ensure((heard.channel, heard.ts))
         # A link's label can say anything, so commands and the router are given its address.
         unlabelled = await self._slack.readable(without_labels(without_mention(heard.text, me.user)))
         if command := parse_command(unlabelled):
@@ -97,13 +122,18 @@ class Intake:
             at=self._clock(),
             may_write=self._slack.is_writer(person),
         )
-        repo, profile = await self._defaults(heard.channel)
+        repo, profile = await self._slack.defaults(heard.channel)
         link = await self._slack.link(heard.binding)
         known = self._ledger.state.chat_in(heard.binding)
         try:
             reading = await self._router.read(unlabelled, message, known, known.profile if known else profile)
         except DrewError as error:
             self._ledger.commit(rules.reply_only(self._ledger.state, heard, escape(str(error))))
+            return
+        needs_github = reading.is_request and any(pr.state == "unreachable" for pr in reading.prs)
+        if needs_github and message.at - ts_order(heard.ts)[0] < _LONGEST_HOLD_S:
+            state = with_day_spend(self._ledger.state, reading.cost_usd, message.at)
+            self._ledger.commit(rules.hold(state, heard, will_retry("GitHub does not answer.")))
             return
         # Nothing below awaits, so the table is applied to the very state that is committed.
         state = with_day_spend(self._ledger.state, reading.cost_usd, message.at)
@@ -116,15 +146,6 @@ class Intake:
                 self._ledger.commit(rules.reply_only(state, heard, line))
             case routed:
                 self._ledger.commit(rules.taken_by(state, routed, heard))
-
-    async def _defaults(self, channel: str) -> tuple[str, str]:
-        """The repository and the profile of a new chat in this channel."""
-        ids = (await self._slack.identity()).channel_ids
-        repos = (repo for repo in self._config.repos if channel in map(ids.get, repo.channels))
-        profiles = (
-            name for name, profile in self._config.profiles.items() if channel in map(ids.get, profile.channels)
-        )
-        return next(repos, self._config.repos[0]).name, next(profiles, DEFAULT_PROFILE)
 
     async def _react(self, target: tuple[str, str]) -> None:
         """A courtesy, so it is not in the ledger, and its failure fails nothing."""

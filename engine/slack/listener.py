@@ -63,7 +63,8 @@ class Listener:
         try:
             client.wss_uri = url or await self._new_url()
             try:
-                await asyncio.wait_for(client.connect(), _CONNECT_TIMEOUT_S)  # type: ignore[no-untyped-call]
+                async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+                    await client.connect()  # type: ignore[no-untyped-call]
             except TimeoutError:
                 raise Unavailable("Slack's socket does not answer.") from None
             looks_down = 0

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 
 from drew.chat import Binding, Post
-from drew.config import Config
+from drew.config import DEFAULT_PROFILE, Config
 from drew.errors import DrewError, Unavailable
 from drew.people import Person, person_from
 from drew.secrets import Secrets
@@ -38,6 +38,7 @@ class SlackWorkspace:
         self.settings = config.slack
         self.web = web_client(secrets.slack_bot_token, config.slack.api_url, http)
         self._channels = config.slack_channels()
+        self._config = config
         self._clock = clock
         self._identity: Identity | None = None
         self._identifying = asyncio.Lock()
@@ -68,6 +69,15 @@ class SlackWorkspace:
         if unknown := next((name for name in self._channels if name.startswith("#") and name not in by_name), None):
             raise DrewError(f"Slack has no channel {unknown} that DREW can see. If it is private, invite DREW to it.")
         return {channel: by_name.get(channel, channel) for channel in self._channels}
+
+    async def defaults(self, channel: str) -> tuple[str, str]:
+        """The repository and the profile of a new chat in this channel."""
+        ids = (await self.identity()).channel_ids
+        repos = (repo for repo in self._config.repos if channel in map(ids.get, repo.channels))
+        profiles = (
+            name for name, profile in self._config.profiles.items() if channel in map(ids.get, profile.channels)
+        )
+        return next(repos, self._config.repos[0]).name, next(profiles, DEFAULT_PROFILE)
 
     async def link(self, binding: Binding) -> str:
         return f"{(await self.identity()).url}archives/{binding.channel}/p{binding.thread_ts.replace('.', '')}"
@@ -130,13 +140,16 @@ class SlackWorkspace:
         """The ts of a post that Slack already has. Anyone can write metadata, so only DREW's own counts."""
         me = await self.identity()
         for message in await self.replies(binding):
-            payload = (message.get("metadata") or {}).get("event_payload") or {}
-            if message.get("bot_id") == me.bot_id and payload.get("delivery") == post_id:
+            if message.get("bot_id") == me.bot_id and delivery_id(message) == post_id:
                 return str(message["ts"])
         return ""
 
 
 _BOT_TOKEN_FIX = "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page."
+
+
+def delivery_id(message: Json) -> str:
+    return str(((message.get("metadata") or {}).get("event_payload") or {}).get("delivery", ""))
 
 
 def _in_order(messages: list[Json]) -> list[Json]:

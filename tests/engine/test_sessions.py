@@ -192,22 +192,6 @@ async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
 
 
 @on_both_runners
-async def test_a_turn_that_ends_while_the_engine_is_away_is_adopted(world):
-    await world.start(as_process=True, profiles={"review": {"env": {"CLAUDE_CODE_MAX_RETRIES": "10"}}})
-    held = world.model.hold()
-    thread = await world.mention("hello")
-    await held.reached()
-    await world.kill()
-    assert len(world.containers.list()) == 1
-
-    await world.start()
-    held.release("Still here.")
-    await thread.expect("Still here.")
-    await thread.expect_silence()
-    assert len(world.turns) == 1 and world.containers.list() == {}
-
-
-@on_both_runners
 async def test_a_turn_whose_container_is_gone_is_reaped_and_the_session_resumes(world):
     thread = await answered_thread(world)
     held = world.model.hold()

@@ -51,7 +51,7 @@ class ProcessContainers:
     def destroy(self):
         """Ends the entrypoints and CLIs that this test's engine started: only their commands name its folder."""
         for pid, _, args in self._processes():
-            if args.endswith("entrypoint.py") or "--append-system-prompt-file" in args:
+            if args.endswith(("entrypoint.py", "save.py")) or "--append-system-prompt-file" in args:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(int(pid), signal.SIGKILL)
 

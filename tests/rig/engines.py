@@ -75,5 +75,8 @@ class InSubprocess:
 
     def is_idle(self):
         state = self._world.state
-        busy = any(chat.run or (chat.pending and not chat.waiting_for) or chat.posts for chat in state.chats.values())
+        busy = any(
+            chat.run or (chat.pending and not chat.waiting_for) or chat.posts or chat.cleaning
+            for chat in state.chats.values()
+        )
         return not (busy or state.inbox or state.loose_posts)

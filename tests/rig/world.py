@@ -137,7 +137,7 @@ class World:
     def clock(self):
         return time.time() + self._skipped_s
 
-    async def start(self, as_process=False, **changes):
+    async def start(self, as_process=False, wait_for_slack=True, **changes):
         self.configure(**changes)
         engine = (InSubprocess if as_process else InProcess)(self)
         try:
@@ -147,7 +147,7 @@ class World:
                 await engine.stop()
             raise
         self.running = engine
-        if self.config["slack"] and not self.slack.down:
+        if wait_for_slack and self.config["slack"] and not self.slack.down:
             await self.slack.connected()
 
     async def stop(self):

@@ -54,7 +54,8 @@ class ChatScreen(LiveScreen):
 
     @property
     def _is_following(self) -> bool:
-        return not self._pages and self.conversation.is_anchored and self.conversation.is_vertical_scroll_end
+        view = self.conversation
+        return not self._pages and view.is_anchored and (view.is_vertical_scroll_end or view.max_scroll_y <= 0)
 
     def draw(self) -> None:
         chat = self.selection().chat

@@ -49,6 +49,7 @@ class Table(ScrollView, Generic[T], can_focus=True):
         self._columns = columns
         self._key = key
         self._cursor = 0
+        self._drawn: dict[tuple[int, bool, int], Strip] = {}
         self.rows: Sequence[T] = ()
         self.empty = ""
 
@@ -62,15 +63,18 @@ class Table(ScrollView, Generic[T], can_focus=True):
         self.rows, self.empty = rows, empty
         self.virtual_size = Size(0, len(rows) + 1)
         index = next((index for index, row in enumerate(rows) if self._key(row) == before), self._cursor)
+        self._drawn.clear()
         self._place(index, scroll=index != self._cursor)
+        self.refresh()
 
     def _place(self, index: int, scroll: bool = True) -> None:
+        self.refresh_line(self._cursor + 1)
         self._cursor = max(0, min(index, len(self.rows) - 1))
+        self.refresh_line(self._cursor + 1)
         if scroll:
             self.scroll_to_region(
                 Region(0, self._cursor + 1, 1, 1), spacing=Spacing(top=1), animate=False, immediate=True
             )
-        self.refresh()
 
     def action_move(self, rows: int) -> None:
         self._place(self._cursor + rows)
@@ -89,8 +93,15 @@ class Table(ScrollView, Generic[T], can_focus=True):
             self.action_choose() if index == self._cursor else self.action_move(index - self._cursor)
 
     def render_line(self, y: int) -> Strip:
-        width, index, style = self.scrollable_content_region.width, y - 1 + self.scroll_offset.y, self.rich_style
-        if y == 0:
+        index = y - 1 + self.scroll_offset.y if y else -1
+        key = index, index == self._cursor, self.scrollable_content_region.width
+        if key not in self._drawn:
+            self._drawn[key] = self._draw(index, key[2])
+        return self._drawn[key]
+
+    def _draw(self, index: int, width: int) -> Strip:
+        style = self.rich_style
+        if index < 0:
             line = self._joined(lambda column: Text(column.title), " ", width)
             style += self.get_component_rich_style("table--header")
         elif index < len(self.rows):
@@ -100,8 +111,8 @@ class Table(ScrollView, Generic[T], can_focus=True):
             if index == self._cursor:
                 style += self.get_component_rich_style("table--cursor")
         else:
-            advice = [] if self.rows else ["", "", *self.empty.splitlines()]
-            line = Text(advice[y].center(width) if y < len(advice) else "", end="")
+            advice = [] if self.rows else ["", *self.empty.splitlines()]
+            line = Text(advice[index].center(width) if index < len(advice) else "", end="")
             style += self.get_component_rich_style("table--empty", partial=True)
         return Strip(line.render(self.app.console)).apply_style(style).adjust_cell_length(width, style)
 

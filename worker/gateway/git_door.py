@@ -39,7 +39,7 @@ async def _advertise(visit: Visit, mirror: Mirror, service: str) -> web.Response
     try:
         await mirror.refresh()
     except (DrewError, Unavailable) as error:
-        return web.Response(status=502, text=str(error))
+        return web.Response(status=503 if isinstance(error, Unavailable) else 502, text=str(error))
     refs = await git(
         mirror.path, service, "--stateless-rpc", "--advertise-refs", str(mirror.path), env=_protocol(visit)
     )

@@ -15,6 +15,7 @@ from drew.errors import DrewError, Unavailable
 from drew.grant import Grant, Pushing
 from drew.text import one_line
 from drew.wording import refusals
+from drew.write_set import NAMESPACE
 from worker.gateway.credentials import Credentials
 from worker.gateway.git import GitFailed, git, git_process
 from worker.gateway.mirror import Mirror
@@ -141,8 +142,10 @@ class _Push:
 
     async def _by_pr(self, update: RefUpdate) -> Refusal | None:
         """Asked now, because the PR may have merged since the engine last looked."""
+        is_drews = update.branch.startswith(NAMESPACE)
         prs = await prs_of_branch(self._github, self._visit.grant.repo, update.branch) if self._github.exist else []
-        ended = prs and all(pr.facts.state != "open" for pr in prs)
+        # Outside drew/, a branch is in the write set only as an open PR's. A converted job's word is not enough.
+        ended = (prs or not is_drews) and all(pr.state != "open" for pr in prs)
         return refusals.ended_branch(update.branch) if ended else None
 
     async def send(self) -> dict[str, str]:

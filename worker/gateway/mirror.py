@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -27,6 +28,8 @@ class Mirror:
         self.path = paths.root / "mirrors" / f"{repo.name.lower()}.git"
         self._access = access
         self._lock = asyncio.Lock()
+        self._creating = asyncio.Lock()
+        self._exists = False
         self._fetch_began_at = 0.0
         self._default_branch = ""
         self._head_read_at = 0.0
@@ -76,9 +79,17 @@ class Mirror:
             self._fetch_began_at = began_at
 
     async def _create(self) -> None:
-        if not (self.path / "objects").exists():
+        """Also mends what a crash left: half a mirror, a lock that nobody holds, the objects of a push."""
+        async with self._creating:
+            if self._exists:
+                return
             self.path.mkdir(parents=True, exist_ok=True)
+            for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                lock.unlink(missing_ok=True)
+            for incoming in self.path.glob("incoming-*"):
+                shutil.rmtree(incoming, ignore_errors=True)
             await git(self.path, "init", "--quiet", "--bare", "--template=")
+            self._exists = True
 
     def _explained(self, error: GitFailed) -> DrewError | Unavailable:
         said = one_line(next((line for line in str(error).splitlines() if "fatal:" in line), str(error)), 200)

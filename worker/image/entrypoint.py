@@ -148,7 +148,7 @@ def clone(turn: Turn) -> None:
     code, output = turn.run("git", "clone", "--quiet", "--no-checkout", os.environ["DREW_REMOTE"], str(staging))
     if code:
         said = [line[len("remote: ") :] for line in output.splitlines() if line.startswith("remote: ")]
-        raise Ended("clone_failed", " ".join(said) or output)
+        raise Ended("unreachable" if "error: 503" in output else "clone_failed", " ".join(said) or output)
     (staging / ".git").rename(".git")
     staging.rmdir()
 
