@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from drew.attachments import Attachment
 from drew.config import Capability
 from drew.prices import Usage
 from drew.slack_text import ts_order
@@ -37,6 +38,7 @@ class Message(Stored, frozen=True, kw_only=True):
     quoted: str = ""
     may_write: bool = False
     cause: Cause | None = None
+    files: tuple[Attachment, ...] = ()
 
 
 class Post(Stored, frozen=True, kw_only=True):
@@ -44,6 +46,16 @@ class Post(Stored, frozen=True, kw_only=True):
 
     id: str
     text: str
+    # A file to upload with it, by its path in the chat's folder; and Slack's id for that, once it has one.
+    file: str = ""
+    upload_id: str = ""
+
+
+class Progress(Stored, frozen=True):
+    """A turn's progress message. With no `ts`, it may or may not have been posted."""
+
+    turn: int
+    ts: str = ""
 
 
 class Refusal(Stored, frozen=True):
@@ -66,6 +78,7 @@ class Run(Stored, frozen=True, kw_only=True):
     started: bool = False
     adopted: bool = False
     stopping: bool = False
+    told_of_files: bool = False
     usage: dict[str, Usage] = {}
     refusals: dict[str, Refusal] = {}
 
@@ -128,6 +141,7 @@ class Chat(Stored, frozen=True, kw_only=True):
     people: tuple[str, ...] = ()
     posts: tuple[Post, ...] = ()
     posts_made: int = 0
+    progress: Progress | None = None
     parked: str = ""
 
     @property
@@ -146,14 +160,14 @@ def session_for(chat_id: str, turn_number: int) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"drew:{chat_id}:{turn_number}"))
 
 
-def say(chat: Chat, *texts: str) -> Chat:
+def say(chat: Chat, *texts: str, file: str = "") -> Chat:
     """The chat, owing one more post for each text."""
     numbered = enumerate(texts, start=chat.posts_made + 1)
-    posts = tuple(Post(id=f"{chat.id}-{number}", text=_with_footer(text, chat)) for number, text in numbered)
+    posts = tuple(Post(id=f"{chat.id}-{number}", text=with_footer(text, chat), file=file) for number, text in numbered)
     return replace(chat, posts=chat.posts + posts, posts_made=chat.posts_made + len(posts))
 
 
-def _with_footer(text: str, chat: Chat) -> str:
+def with_footer(text: str, chat: Chat) -> str:
     """`drew rebuild` makes a write chat from a footer, so an agent must not be able to end a post with one."""
     if chat.capability == "read" or chat.binding is None:
         return FOOTER.sub(lambda forged: f"`{forged[0].strip()}`", text)

@@ -43,7 +43,9 @@ def to_archive(state: State, config: Config, now: float) -> list[Chat]:
     awaited = {message.binding for message in state.inbox}
     expired = (chat for chat in state.chats.values() if _has_expired(chat, config, now) and not chat.has_workspace)
     return [
-        chat for chat in expired if not (_is_busy(chat) or chat.binding in awaited or (chat.posts and not chat.parked))
+        chat
+        for chat in expired
+        if not (_is_busy(chat) or chat.binding in awaited or ((chat.posts or chat.progress) and not chat.parked))
     ]
 
 

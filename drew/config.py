@@ -85,6 +85,7 @@ class Profile(Struct, frozen=True, kw_only=True):
 
 class Config(Struct, frozen=True, kw_only=True):
     audit_dir: str = ""
+    secrets_dir: str = "secrets"
     runner: Literal["docker", "process"] = "docker"
     claude_path: str = "claude"
     tick_s: Positive = 30

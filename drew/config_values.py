@@ -28,6 +28,7 @@ def tidy(config: Config, folder: Path) -> Config:
     return replace(
         config,
         audit_dir=_path(config.audit_dir or platformdirs.user_state_dir("drew"), folder),
+        secrets_dir=_path(config.secrets_dir, folder),
         claude_path=_path(config.claude_path, folder) if "/" in config.claude_path else config.claude_path,
         repos=repos,
         model=replace(config.model, base_url=_url(config.model.base_url, "model.base_url")),

@@ -1,9 +1,11 @@
 """The outbox's rules: which post goes next in a thread, and what its fate changes."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from drew.approval import with_offer_posted
-from drew.chat import Binding, Post
+from drew.chat import Binding, Chat, Post, say
 from drew.state import State
 
 # A thread, or the id of a local chat.
@@ -30,3 +32,13 @@ def undeliverable(state: State, binding: Binding, post: Post, error: str) -> Sta
     """A chat keeps its posts, and runs no turn whose answer nobody could read. A post with no chat is dropped."""
     chat = state.chat_in(binding)
     return state.with_chat(replace(chat, parked=error)) if chat and post in chat.posts else delivered(state, post)
+
+
+def with_upload_id(chat: Chat, upload_id: str) -> Chat:
+    return replace(chat, posts=(replace(chat.posts[0], upload_id=upload_id), *chat.posts[1:]))
+
+
+def in_words(chat: Chat, texts: Sequence[str]) -> Chat:
+    """Puts text in the place of the first post, whose file Slack would not take."""
+    said = say(replace(chat, posts=()), *texts)
+    return replace(said, posts=said.posts + chat.posts[1:])

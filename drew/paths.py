@@ -1,12 +1,20 @@
 """Where things are under `audit_dir`."""
 
 import contextlib
+import hashlib
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 _SOCKET_PATH_LIMIT_BYTES = 100
+SOCKET_VOLUME_PATH = Path("/sockets")
+
+
+def socket_volume() -> str:
+    """The Docker volume that compose.yaml mounts at `SOCKET_VOLUME_PATH`, if this is its container."""
+    return os.environ.get("DREW_SOCKET_VOLUME", "")
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,14 @@ class TurnFolder:
     @property
     def transcript(self) -> Path:
         return self.path / "transcript.jsonl"
+
+    @property
+    def files(self) -> Path:
+        return self.path / "files"
+
+    @property
+    def long_answer(self) -> Path:
+        return self.path / "answer.md"
 
     @property
     def outcome(self) -> Path:
@@ -44,7 +60,19 @@ class Paths:
 
     @property
     def control_socket(self) -> Path:
-        return self.root / "control.sock"
+        # A folder that is shared from a Mac cannot hold a socket.
+        return Path("/run/drew/control.sock") if "DREW_IN_CONTAINER" in os.environ else self.root / "control.sock"
+
+    @property
+    def installation(self) -> str:
+        return hashlib.sha256(bytes(self.root)).hexdigest()[:12]
+
+    @property
+    def gateway(self) -> Path:
+        return SOCKET_VOLUME_PATH / self.installation if socket_volume() else self.root / "gateway"
+
+    def attachments(self, chat_id: str) -> Path:
+        return self.chat(chat_id) / "attachments"
 
     def chat(self, chat_id: str) -> Path:
         return self.root / "chats" / chat_id

@@ -72,6 +72,10 @@ class Rebuild(Request, frozen=True, tag="rebuild"):
     pass
 
 
+class Export(Request, frozen=True, tag="export"):
+    chat: str
+
+
 class GetHealth(Request, frozen=True, tag="health"):
     pass
 
@@ -101,6 +105,7 @@ AnyRequest = (
     | Resume
     | RaiseCap
     | Rebuild
+    | Export
     | Tick
     | GetHealth
 )
@@ -121,6 +126,17 @@ class TurnReply(Struct, frozen=True, kw_only=True):
     cost_usd: float
     spend_usd: float
     ok: bool
+    files: list[str]
+
+
+class Exported(Struct, frozen=True):
+    """`folder` is the caller's to read and delete."""
+
+    folder: str
+    mirror: str
+    git_url: str
+    branch: str
+    session_id: str
 
 
 class Hello(Struct, frozen=True, tag="hello"):

@@ -1,4 +1,4 @@
-"""The credentials. They come from the environment, or from a file that `NAME_FILE` points to."""
+"""The credentials. Each comes from its variable, else the file that `NAME_FILE` names, else `secrets_dir`/NAME."""
 
 import re
 from collections.abc import Mapping
@@ -22,17 +22,17 @@ class Secrets:
         return text
 
 
-def load_secrets(environ: Mapping[str, str]) -> Secrets:
-    return Secrets(**{field.name: _secret(field.name.upper(), environ) for field in fields(Secrets)})
+def load_secrets(environ: Mapping[str, str], folder: str) -> Secrets:
+    return Secrets(**{field.name: _secret(field.name.upper(), environ, Path(folder)) for field in fields(Secrets)})
 
 
-def _secret(name: str, environ: Mapping[str, str]) -> str:
+def _secret(name: str, environ: Mapping[str, str], folder: Path) -> str:
     value = environ.get(name, "")
-    if not value and (file := environ.get(f"{name}_FILE")):
+    if not value and (file := environ.get(f"{name}_FILE") or ((folder / name).exists() and folder / name)):
         try:
             value = Path(file).expanduser().read_text(encoding="utf-8-sig")
         except (OSError, UnicodeDecodeError):
-            raise DrewError(f"{name}_FILE does not name a readable UTF-8 file.") from None
+            raise DrewError(f"The file for {name} ({name}_FILE, or in {folder}) is not readable UTF-8 text.") from None
     value = value.strip()
     if name.endswith(("_KEY", "_TOKEN")) and not re.fullmatch(r"[!-~]*", value):
         raise DrewError(f"{name} holds a space, a line break or another character that no token has. Copy it again.")

@@ -17,7 +17,9 @@ from drew.verdict import Again, Answered, Failed, Later, Stopped, Verdict, judge
 from drew.watch_turns import after_turn
 from drew.wording import turns as wording
 from drew.wording.chats import capped
+from drew.wording.files import WHOLE_ANSWER, not_sent
 
+_MOST_POSTS = 5
 _UNHEARD_KEPT = 10
 _SHORTEST_PAUSE_S = 30
 _LONGEST_OUTAGE_S = 6 * 3600
@@ -42,11 +44,12 @@ def settle(
     )
     if not isinstance(verdict, Again | Later):
         chat = after_turn(replace(chat, outage=None), run, isinstance(verdict, Answered), now)
-    posts = _posts(chat, run, verdict, outcome, summary, config)
-    chat = say(chat, *posts)
+    told = _tell(chat, run, verdict, outcome, summary)
     # Judged on the posts, in which a mention that is only in code, or that was defused, does not count.
-    if isinstance(verdict, Answered) and not chat.pending and any(f"<@{chat.requester}>" in post for post in posts):
-        chat = replace(chat, needs_person=True)
+    asks = any(f"<@{chat.requester}>" in post.text for post in told.posts[len(chat.posts) :])
+    chat = replace(told, needs_person=True) if asks and isinstance(verdict, Answered) and not chat.pending else told
+    if chat.is_capped and not isinstance(verdict, Again):
+        chat = say(chat, capped(chat, config.chat_spend_step_usd))
     if chat.is_capped and chat.pending:
         # The line about the cap has told them why they wait.
         chat = replace(chat, waiting_for="cap")
@@ -85,21 +88,25 @@ def _put_off(chat: Chat, run: Run, now: float) -> Chat:
     return replace(chat, pending=run.messages + chat.pending, outage=Outage(since, now + pause_s), waiting_for="outage")
 
 
-def _posts(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Summary, config: Config) -> list[str]:
-    """A local chat's answer or failure is in its turn's record, and needs no post."""
-    posts = [wording.NEW_SESSION] if run.retry == "session_rejected" and summary.model_answered else []
+def _tell(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Summary) -> Chat:
+    """A local chat's answer, failure and files are in its turn's folder, and need no post."""
+    folder = f"turns/{run.number:04}"
+    if run.retry == "session_rejected" and summary.model_answered:
+        chat = say(chat, wording.NEW_SESSION)
     if outcome.setup_error:
-        posts.append(wording.setup_failed(outcome.setup_error))
+        chat = say(chat, wording.setup_failed(outcome.setup_error))
     match verdict:
         case Answered() if chat.binding:
-            posts += render(verdict.markdown, chat.people) or [wording.EMPTY]
+            parts = render(verdict.markdown, chat.people) or [wording.EMPTY]
+            is_long = len(parts) > _MOST_POSTS
+            chat = say(say(chat, parts[0]), WHOLE_ANSWER, file=f"{folder}/answer.md") if is_long else say(chat, *parts)
         case Failed() if chat.binding and not (chat.is_capped and verdict.line == wording.OUT_OF_BUDGET):
-            posts.append(verdict.line)
+            chat = say(chat, verdict.line)
         case Later() if chat.outage is None:
-            posts.append(wording.will_retry(verdict.cause))
-    if chat.is_capped and not isinstance(verdict, Again):
-        posts.append(capped(chat, config.chat_spend_step_usd))
-    return posts
+            chat = say(chat, wording.will_retry(verdict.cause))
+    for name in outcome.files if chat.binding and not run.stopping else ():
+        chat = say(chat, "", file=f"{folder}/files/{name}")
+    return say(chat, not_sent(outcome.files_left_out)) if outcome.files_left_out else chat
 
 
 def _with_session(chat: Chat, run: Run, summary: Summary, verdict: Verdict) -> Chat:

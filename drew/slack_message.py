@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from drew.attachments import Attachment, attachment_from
 from drew.chat import Binding
 from drew.slack_text import mentioned, own_words
 from drew.stored import Stored
@@ -22,6 +23,7 @@ class SlackMessage(Stored, frozen=True, kw_only=True):
     text: str
     bot: str = ""
     quoted: str = ""
+    files: tuple[Attachment, ...] = ()
     held: bool = False
 
     @property
@@ -64,6 +66,11 @@ def from_history(raw: Json, channel: str) -> SlackMessage | None:
         user=user,
         text=raw.get("text") or "",
         bot=((raw.get("bot_profile") or {}).get("name") or raw.get("username") or "a bot") if is_bot else "",
+        files=tuple(
+            attachment_from(file)
+            for holder in (raw, *(raw.get("attachments") or ()))
+            for file in holder.get("files") or ()
+        ),
         quoted="\n\n".join(filter(None, map(_attached_text, raw.get("attachments") or ()))),
     )
 

@@ -36,6 +36,8 @@ class TurnSpec(Struct, frozen=True, kw_only=True):
     budget_usd: float
     branch: str = ""
     write_set: str = ""
+    attachments: tuple[str, ...] = ()
+    rehearsal: bool = False
 
 
 class Outcome(Struct, frozen=True):
@@ -47,6 +49,9 @@ class Outcome(Struct, frozen=True):
     checkout: str = ""
     cloned: bool = False
     setup_error: str = ""
+    # What the agent left in its outbox folder: the files that were kept, and the names of the rest.
+    files: tuple[str, ...] = ()
+    files_left_out: tuple[str, ...] = ()
 
 
 class TurnRecord(Struct, frozen=True, kw_only=True):

@@ -38,6 +38,11 @@ class Collector:
         state, record = settle(self._ledger.state, turn.chat, outcome, summary, self._config, self._clock())
         if not folder.outcome.exists():
             _append_refusals(folder.transcript, record)
+        if any(
+            self._ledger.paths.chat(turn.chat) / post.file == folder.long_answer
+            for post in state.chats[turn.chat].posts
+        ):
+            write_whole(folder.long_answer, record.reply.encode())
         # The file first: if the commit is lost, the turn is collected again and the file replaced.
         write_whole(folder.outcome, msgspec.json.format(msgspec.json.encode(record)))
         self._ledger.commit(state)

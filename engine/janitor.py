@@ -1,6 +1,7 @@
 """Retires idle chats, deletes workspaces once their work is saved, and archives what is past its TTL."""
 
 import asyncio
+from collections.abc import Collection
 
 import structlog
 from msgspec.structs import replace
@@ -19,10 +20,11 @@ _ARCHIVED_PER_TICK = 500
 
 
 class Janitor:
-    def __init__(self, ledger: Ledger, config: Config, runner: Runner, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, config: Config, runner: Runner, reserved: Collection[str], clock: Clock) -> None:
         self._ledger = ledger
         self._config = config
         self._runner = runner
+        self._reserved = reserved
         self._clock = clock
         self._nudge = asyncio.Event()
         self._lanes = Lanes("janitor", self._clean, self._nudge.set)
@@ -41,7 +43,7 @@ class Janitor:
     def _step(self) -> None:
         self._ledger.commit(cleanup.with_cleanups_claimed(self._ledger.state, self._config, self._clock()))
         for chat in self._ledger.state.chats.values():
-            if chat.cleaning:
+            if chat.cleaning and chat.id not in self._reserved:
                 self._lanes.ensure(chat.id)
 
     async def tick(self) -> None:

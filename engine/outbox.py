@@ -5,9 +5,13 @@ import asyncio
 import structlog
 
 from drew.chat import Binding, Post
-from drew.delivery import Address, delivered, next_posts, undeliverable
+from drew.delivery import Address, delivered, in_words, next_posts, undeliverable, with_upload_id
+from drew.errors import DrewError
 from drew.files import write_whole
+from drew.mrkdwn import render
+from drew.wording.files import WHOLE_ANSWER, not_uploaded
 from engine.ledger import Ledger
+from engine.slack import files
 from engine.slack.api import SlackRefused
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Lanes, on_every_change
@@ -48,6 +52,9 @@ class Outbox:
             ts = ""
             if isinstance(address, str):
                 self._file(address, post)
+            elif post.file:
+                if not await self._upload(address, post):
+                    continue
             elif not (ts := await self._send(address, post)):
                 return
             self._ledger.commit(delivered(self._ledger.state, post, ts))
@@ -58,6 +65,25 @@ class Outbox:
         folder = self._ledger.paths.local_posts(chat_id)
         folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / post.id, post.text.encode())
+
+    async def _upload(self, binding: Binding, post: Post) -> bool:
+        """False if it was put in words instead. An upload has no metadata, so it is found again by its file's id."""
+        chat = self._ledger.state.chat_in(binding)
+        assert self._slack and chat
+        path = self._ledger.paths.chat(chat.id) / post.file
+        try:
+            if post.upload_id and await files.is_shared(self._slack, binding, post.upload_id):
+                return True
+            upload_id = post.upload_id or await files.upload(self._slack, path)
+            self._ledger.update_chat(chat.id, lambda chat: with_upload_id(chat, upload_id))
+            await files.share(self._slack, binding, upload_id, path.name, post.text)
+        except DrewError as refusal:
+            is_answer = post.text.startswith(WHOLE_ANSWER) and path.exists()
+            rest = render(path.read_text(encoding="utf-8"), chat.people)[1:] if is_answer else []
+            texts = rest or [not_uploaded(post.file, str(refusal))]
+            self._ledger.update_chat(chat.id, lambda chat: in_words(chat, texts))
+            return False
+        return True
 
     async def _send(self, binding: Binding, post: Post) -> str:
         """The post's ts, or nothing if Slack will not have it."""

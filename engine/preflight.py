@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Iterable
 import aiohttp
 import structlog
 
-from drew.config import Config
+from drew.config import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.prices import API_VERSION, model_id
 from drew.secrets import Secrets
 from worker.gateway.credentials import Credentials
-from worker.github_api import GitHubRefused
+from worker.github_api import GitHubRefused, Json
 
 log = structlog.get_logger()
 
@@ -46,12 +46,15 @@ async def check_model_key(config: Config, secrets: Secrets, http: aiohttp.Client
 
 async def check_github(config: Config, github: Credentials) -> None:
     for repo in config.repos if github.exist else ():
-        try:
-            await github.rest(repo.name, "GET", f"/repos/{repo.name}")
-        except GitHubRefused as refusal:
-            raise DrewError(
-                f"{refusal}, for {repo.name}. Check its `name`, and that the token has access to it."
-            ) from None
+        await repo_details(github, repo)
+
+
+async def repo_details(github: Credentials, repo: Repo) -> Json:
+    try:
+        details: Json = (await github.rest(repo.name, "GET", f"/repos/{repo.name}")).body
+    except GitHubRefused as refusal:
+        raise DrewError(f"{refusal}, for {repo.name}. Check its `name`, and that the token has access to it.") from None
+    return details
 
 
 async def tolerating_outages(checks: Iterable[Awaitable[object]]) -> None:

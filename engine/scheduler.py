@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import AsyncIterator
 
 import structlog
 from msgspec.structs import replace
@@ -39,6 +40,7 @@ class Scheduler:
         self._collector = collector
         self._clock = clock
         self.only = only
+        self.reserved: set[str] = set()
         self.nudge = asyncio.Event()
         self.lanes = Lanes("scheduler", self._conduct, self.nudge.set)
 
@@ -60,7 +62,12 @@ class Scheduler:
     def _step(self) -> None:
         self._ledger.commit(
             schedule(
-                self._ledger.state, self._config, self._clock(), self.lanes.busy, self.only, self._ledger.disk.is_low
+                self._ledger.state,
+                self._config,
+                self._clock(),
+                {*self.lanes.busy, *self.reserved},
+                self.only,
+                self._ledger.disk.is_low,
             )
         )
         for chat in self._ledger.state.chats.values():
@@ -72,13 +79,25 @@ class Scheduler:
             self.only.add(chat_id)
             self.nudge.set()
 
+    @contextlib.asynccontextmanager
+    async def reserving(self, chat_id: str) -> AsyncIterator[None]:
+        """Keeps turns away from a chat's workspace, once the last one's container is gone."""
+        self.reserved.add(chat_id)
+        try:
+            if lane := self.lanes.busy.get(chat_id):
+                await asyncio.wait([lane])
+            yield
+        finally:
+            self.reserved.discard(chat_id)
+            self.nudge.set()
+
     def is_idle(self) -> bool:
         return not self.lanes.busy and not self.nudge.is_set()
 
     async def sweep(self) -> None:
         def is_wanted(chat_id: str) -> bool:
             chat = self._ledger.state.chats.get(chat_id)
-            return chat_id in self.lanes.busy or bool(chat and (chat.run or chat.cleaning))
+            return chat_id in self.lanes.busy or chat_id in self.reserved or bool(chat and (chat.run or chat.cleaning))
 
         await self._runner.sweep(is_wanted)
 
@@ -123,7 +142,7 @@ class Scheduler:
         self._ledger.update_chat(turn.chat, lambda chat: with_run(replace(chat, waiting_for=""), started=True))
         stopper = asyncio.create_task(stop_when_asked())
         try:
-            return await self._runner.follow(turn, self._ledger.paths.turn(turn.chat, turn.number).transcript)
+            return await self._runner.follow(turn, self._ledger.paths.turn(turn.chat, turn.number))
         finally:
             await cancel_all(stopper)
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import aiohttp
 
+from drew.chat import Chat
 from drew.config import Config
 from drew.delivery import outbox_depth
 from drew.errors import DrewError, Unavailable
 from drew.paths import Paths
-from drew.protocol import Check
+from drew.protocol import Check, Exported
 from drew.secrets import Secrets
 from drew.text import count, duration
 from engine import preflight
@@ -20,6 +21,7 @@ from engine.authority import LedgerAuthority
 from engine.briefing import Briefing
 from engine.collector import Collector
 from engine.control.commands import Commands
+from engine.control.export import gather_export
 from engine.control.local_turns import LocalTurns
 from engine.control.server import ControlServer
 from engine.conversion import convert_old_jobs
@@ -81,7 +83,7 @@ class Engine:
         self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle, self.watcher.is_idle]
         self._start_checks: list[Callable[[], Awaitable[object]]] = []
         self._rebuild = Rebuild(ledger, config, slack, self._router, clock) if slack else None
-        self._janitor = Janitor(ledger, config, self.machine.runner, clock)
+        self._janitor = Janitor(ledger, config, self.machine.runner, self.scheduler.reserved, clock)
         self._jobs["janitor"] = self._janitor.tick
         if slack:
             self._add_slack(slack)
@@ -91,7 +93,7 @@ class Engine:
             self._health.report("github", None, "no GITHUB_TOKEN and no App: pull requests cannot be read or watched")
         self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
         if service:
-            self._parts += [self.ticker.run, self._janitor.run]
+            self._parts += [self.ticker.run, self._janitor.run, self.machine.fill_mirrors]
             self._idle_checks += [self.ticker.is_idle, self._janitor.is_idle]
         local_turns = LocalTurns(ledger, config, self._router, clock, self._admit)
         commands = Commands(
@@ -103,6 +105,7 @@ class Engine:
             self.tick,
             self.health,
             self.rebuild,
+            self.export,
             clock,
             service,
         )
@@ -123,12 +126,14 @@ class Engine:
         self._parts.append(side.intake.run)
         self._idle_checks.append(side.intake.is_idle)
         if self._service:
-            self._parts.append(side.listener.run)
+            self._parts += [side.listener.run, side.progress.run]
             self._start_checks += [side.listener.check, side.backstop.mark_channels]
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
+            for mirror in self.machine.gateway.mirrors.values():
+                mirror.mend()
             # The gateway first, because turns that outlived the last engine are waiting for it.
             await stack.enter_async_context(self.machine.running())
             if self._service:
@@ -193,6 +198,10 @@ class Engine:
         if self._rebuild is None:
             raise DrewError("A rebuild reads Slack. It needs a [slack] table in the config, and SLACK_BOT_TOKEN.")
         return await self._rebuild.run()
+
+    async def export(self, chat: Chat) -> Exported:
+        mirror = self.machine.gateway.mirrors[self._config.repo(chat.repo).name.lower()]
+        return await gather_export(self.ledger, self.scheduler, self.machine.runner, mirror, chat)
 
     def is_idle(self) -> bool:
         return all(is_idle() for is_idle in self._idle_checks)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,18 +11,15 @@ from docker.errors import APIError, NotFound
 from docker.types import Mount as DockerMount
 
 from drew.errors import DrewError, Unavailable
+from drew.paths import SOCKET_VOLUME_PATH, Paths, socket_volume
 from worker.docker_api import DockerApi
-from worker.image.build import has_image, image_tag
+from worker.image.build import NAME, has_image, image_tag
 from worker.sandbox import Launch, Mount
 
 INSTALLATION_LABEL = "drew.installation"
 CHAT_LABEL = "drew.chat"
 _CONFLICT = 409
 _REMOVAL_TRIES = 100
-
-
-def installation_id(audit_dir: Path) -> str:
-    return hashlib.sha256(bytes(audit_dir)).hexdigest()[:12]
 
 
 def worker_user() -> tuple[int, int]:
@@ -33,7 +29,7 @@ def worker_user() -> tuple[int, int]:
 
 class DockerSandbox:
     def __init__(self, audit_dir: Path, docker: DockerApi) -> None:
-        self._installation = installation_id(audit_dir)
+        self._installation = Paths(audit_dir).installation
         self._docker = docker
 
     def _name(self, chat_id: str) -> str:
@@ -43,7 +39,9 @@ class DockerSandbox:
     async def check(self) -> str:
         version = await self._docker.call(lambda api: api.version()["Version"])
         if not await self._docker.call(has_image):
-            raise DrewError(f"The worker image {image_tag()} is missing. Run `drew image build`.")
+            is_stale = await self._docker.call(lambda api: has_image(api, NAME))
+            problem = "is stale: it was built for another version of DREW" if is_stale else "is missing"
+            raise DrewError(f"The worker image {problem}. Run `drew image build`.")
         return f"Docker {version}, image {image_tag()}"
 
     async def launch(self, launch: Launch) -> None:
@@ -64,7 +62,7 @@ class DockerSandbox:
             launch.repo.image or image_tag(),
             name=self._name(launch.turn.chat),
             labels={INSTALLATION_LABEL: self._installation, CHAT_LABEL: launch.turn.chat},
-            entrypoint=["python3", "-I", "-S", _inside(launch.entrypoint, launch.mounts)],
+            entrypoint=["/usr/bin/python3", "-I", "-S", _inside(launch.entrypoint, launch.mounts)],
             user=f"{uid}:{gid}",
             working_dir=_inside(launch.workdir, launch.mounts),
             environment={**launch.env, **paths, "DREW_CLAUDE": "claude"},
@@ -80,7 +78,7 @@ class DockerSandbox:
                 mem_limit=launch.repo.memory,
                 memswap_limit=launch.repo.memory,
                 pids_limit=2048,
-                mounts=[DockerMount(m.target, str(m.source), "bind", read_only=not m.writable) for m in launch.mounts],
+                mounts=list(map(_docker_mount, launch.mounts)),
             ),
         )
         api.start(container["Id"])
@@ -135,3 +133,9 @@ class DockerSandbox:
 def _inside(path: Path, mounts: tuple[Mount, ...]) -> str:
     mount = max((mount for mount in mounts if path.is_relative_to(mount.source)), key=lambda m: len(m.source.parts))
     return str(mount.target / path.relative_to(mount.source))
+
+
+def _docker_mount(mount: Mount) -> DockerMount:
+    if mount.source == SOCKET_VOLUME_PATH and socket_volume():
+        return DockerMount(mount.target, socket_volume(), "volume", read_only=True)
+    return DockerMount(mount.target, str(mount.source), "bind", read_only=not mount.writable)

@@ -5,6 +5,8 @@ from pathlib import Path
 from drew.config import Config
 from drew.errors import DrewError
 from drew.frame import mount_variable
+from drew.paths import SOCKET_VOLUME_PATH, socket_volume
+from drew.prices import model_id
 from drew.turn import TurnSpec
 from worker.runtime import open_to_worker
 from worker.sandbox import Launch, Mount
@@ -25,7 +27,16 @@ _UNATTENDED = {
 def lay_out(spec: TurnSpec, workspace: Workspace, config: Config) -> None:
     remove_tree(workspace.live)
     given, out = workspace.given(spec.turn.number), workspace.out(spec.turn.number)
-    for folder in (workspace.checkout, workspace.claude, workspace.home, workspace.saved, given, out):
+    for folder in (
+        workspace.checkout,
+        workspace.claude,
+        workspace.home,
+        workspace.saved,
+        workspace.attachments,
+        given,
+        out,
+        workspace.outbox(spec.turn.number),
+    ):
         folder.mkdir(parents=True, exist_ok=True)
     (given / "frame.md").write_bytes(spec.frame.encode())
     (given / "message.md").write_bytes(spec.message.encode())
@@ -37,7 +48,8 @@ def lay_out(spec: TurnSpec, workspace: Workspace, config: Config) -> None:
             (given / "mcp.json").write_bytes(Path(mcp_config).read_bytes())
         except (FileNotFoundError, PermissionError):
             raise DrewError(f"`profiles.{spec.profile}.mcp_config` ({mcp_config}) cannot be read.") from None
-    open_to_worker(given)
+    for folder in (given, workspace.saved, workspace.attachments):
+        open_to_worker(folder)
 
 
 def launch_for(
@@ -49,17 +61,19 @@ def launch_for(
         turn=spec.turn,
         repo=repo,
         workdir=workspace.checkout,
-        entrypoint=runtime / "entrypoint.py",
+        entrypoint=runtime / ("rehearse.py" if spec.rehearsal else "entrypoint.py"),
         mounts=(
             Mount(workspace.checkout, "/workspace", writable=True),
             Mount(workspace.claude, "/drew/claude", writable=True),
             Mount(workspace.home, "/home/drew", writable=True),
             Mount(out, "/drew/out", writable=True),
+            Mount(workspace.outbox(spec.turn.number), "/drew/outbox", writable=True),
+            Mount(workspace.attachments, "/drew/attachments"),
             Mount(given, "/drew/in"),
             Mount(workspace.saved, "/drew/saved"),
             Mount(runtime, "/drew/runtime"),
             # The folder, because a restarted engine makes new sockets in it.
-            Mount(gateway, "/drew/gateway"),
+            Mount(SOCKET_VOLUME_PATH if socket_volume() else gateway, "/drew/gateway"),
             *(Mount(Path(source), f"/mnt/{name}") for name, source in profile.mounts.items()),
         ),
         env={
@@ -77,6 +91,7 @@ def launch_for(
             "GH_REPO": repo.name,
             "DREW_REMOTE": f"{config.github.web_url}/{repo.name}.git",
             "DREW_MODEL": profile.model or config.model.name,
+            "DREW_MODEL_ID": model_id(profile.model or config.model.name),
             "DREW_TIMEOUT_S": str(spec.timeout_s),
             # The CLI refuses a budget of zero.
             "DREW_BUDGET_USD": f"{max(spec.budget_usd, 1e-6):.6f}",
@@ -87,6 +102,8 @@ def launch_for(
             "DREW_SYSTEM_PROMPT_FILE": given / "frame.md",
             "DREW_MESSAGE_FILE": given / "message.md",
             "DREW_OUT_DIR": out,
+            "DREW_OUTBOX_DIR": workspace.outbox(spec.turn.number),
+            "DREW_ATTACHMENTS_DIR": workspace.attachments,
             "DREW_SAVED_DIR": workspace.saved,
             "DREW_PLUGIN_DIR": runtime / "plugin",
             "DREW_GATEWAY_DIR": gateway,

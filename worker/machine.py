@@ -7,7 +7,7 @@ from pathlib import Path
 import aiohttp
 import structlog
 
-from drew.config import Config
+from drew.config import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.grant import Authority
 from drew.secrets import Secrets
@@ -16,7 +16,7 @@ from worker.docker_runner import DockerSandbox
 from worker.gateway.credentials import Credentials
 from worker.gateway.server import Gateway
 from worker.github_api import GitHubApi
-from worker.image.build import build_image, has_image
+from worker.image.build import build_image, check_built_on_worker, has_image
 from worker.process_runner import ProcessSandbox
 from worker.run_turn import LocalRunner
 
@@ -51,10 +51,24 @@ class Machine:
 
     async def get_ready(self) -> str:
         """Builds the worker image if it is missing, and says what runs turns here."""
-        try:
+        with contextlib.suppress(Unavailable):
             if self._docker and not await self._docker.call(has_image):
                 log.warning("building the worker image, which takes a few minutes")
                 await self._docker.call(lambda api: build_image(api, lambda _: None, {}))
+        return await self.check()
+
+    async def check(self) -> str:
+        try:
             return await self.runner.check()
         except Unavailable as outage:
             raise DrewError(f"{outage} Start it, and check that this user may use it (`docker info`).") from None
+
+    async def check_image_of(self, repo: Repo) -> None:
+        if self._docker and repo.image:
+            await self._docker.call(lambda api: check_built_on_worker(api, repo.image))
+
+    async def fill_mirrors(self) -> None:
+        """The first fetch of a large repository should not come out of a turn's time."""
+        for mirror in self.gateway.mirrors.values():
+            with contextlib.suppress(DrewError, Unavailable):
+                await mirror.refresh()

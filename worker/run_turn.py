@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from drew.config import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.grant import Authority, TokenIssued
-from drew.paths import Paths
+from drew.paths import Paths, TurnFolder
 from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 from worker.gateway.server import Gateway
 from worker.launch import launch_for, lay_out
-from worker.runtime import open_to_worker, stage_runtime
+from worker.runtime import stage_runtime
 from worker.sandbox import Sandbox
-from worker.saving import copy_out, save_work
+from worker.saving import copy_out, copy_outbox, save_work
 from worker.tokens import mint_token, token_hash, without_tokens
 from worker.workspace import Workspace, open_untrusted, read_untrusted, remove_tree
 
@@ -76,8 +76,8 @@ class LocalRunner:
         await self._sandbox.remove(turn.chat)
         return any(out.iterdir())
 
-    async def follow(self, turn: TurnId, transcript: Path) -> Outcome:
-        out = self._workspace(turn).out(turn.number)
+    async def follow(self, turn: TurnId, folder: TurnFolder) -> Outcome:
+        out, transcript = self._workspace(turn).out(turn.number), folder.transcript
         watchdog = asyncio.create_task(self._until_gone(turn))
         news_at = time.monotonic()
         try:
@@ -92,7 +92,8 @@ class LocalRunner:
         for _ in range(_size(out / "transcript.jsonl") // _CHUNK_BYTES + 1):
             _copy_new_lines(out / "transcript.jsonl", transcript)
         await self._gateway.finish(turn)
-        return outcome
+        kept, left_out = await asyncio.to_thread(copy_outbox, self._workspace(turn).outbox(turn.number), folder.files)
+        return replace(outcome, files=kept, files_left_out=left_out)
 
     async def _until_gone(self, turn: TurnId) -> Outcome:
         """The outcome of a turn that leaves no exit record."""
@@ -123,10 +124,19 @@ class LocalRunner:
         bundle = folders.saved / f"work-{workspace.turns}.bundle"
         if folders.checkout.exists():
             out = await save_work(self._sandbox, folders, self._tools_for(workspace), self._runtime)
-            if await asyncio.to_thread(copy_out, out / "work.bundle", bundle):
-                open_to_worker(folders.saved)
+            await asyncio.to_thread(copy_out, out / "work.bundle", bundle)
         await asyncio.to_thread(folders.delete)
         return bundle.name if bundle.exists() else ""
+
+    async def export(self, workspace: WorkspaceId, session_id: str, saved: str, folder: Path) -> None:
+        folders = Workspace(self._paths.chat(workspace.chat))
+        if not folders.has_checkout():
+            await asyncio.to_thread(copy_out, folders.saved / saved, folder / "work.bundle")
+            return
+        out = await save_work(self._sandbox, folders, self._tools_for(workspace), self._runtime, session_id)
+        for name in ("work.bundle", "head", "session.jsonl"):
+            await asyncio.to_thread(copy_out, out / name, folder / name)
+        await asyncio.to_thread(remove_tree, folders.live)
 
     def _tools_for(self, workspace: WorkspaceId) -> Repo:
         """The stock image has git, and is there even when the repository's own, or its [[repos]] table, is gone."""

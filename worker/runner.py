@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from drew.paths import TurnFolder
 from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 
 
@@ -17,8 +18,8 @@ class Runner(Protocol):
     async def find(self, turn: TurnId) -> bool:
         """Whether the turn ever began. After False, it never will unless `start` is called again."""
 
-    async def follow(self, turn: TurnId, transcript: Path) -> Outcome:
-        """Appends the turn's stream-json to `transcript`, from where that file ends, until the turn is over."""
+    async def follow(self, turn: TurnId, folder: TurnFolder) -> Outcome:
+        """Appends the turn's stream-json to the folder's transcript, from where that ends, then copies its files."""
 
     async def stop(self, turn: TurnId) -> None: ...
 
@@ -30,6 +31,9 @@ class Runner(Protocol):
 
         Raises `DrewError`, and deletes nothing, if the work cannot be saved.
         """
+
+    async def export(self, workspace: WorkspaceId, session_id: str, saved: str, folder: Path) -> None:
+        """Puts work.bundle, head and session.jsonl in `folder`, as far as there are any. `saved` is an older bundle."""
 
     async def sweep(self, is_wanted: Callable[[str], bool]) -> None:
         """Removes this installation's containers, but for those of the wanted chats."""

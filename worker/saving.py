@@ -1,14 +1,17 @@
 """Gets a workspace's unpushed work out of it. git runs in the sandbox, because a checkout's config can run commands."""
 
 import asyncio
+import itertools
 import time
 from pathlib import Path
 
+from drew.attachments import LARGEST_FILE_BYTES, MOST_FILES
 from drew.config import Repo
 from drew.errors import DrewError
 from drew.files import write_whole
 from drew.turn import TurnId
 from worker.sandbox import Launch, Mount, Sandbox
+from worker.tokens import without_tokens
 from worker.workspace import Workspace, open_untrusted, read_untrusted, remove_tree
 
 _TIMEOUT_S = 600
@@ -54,3 +57,19 @@ def copy_out(source: Path, target: Path) -> bool:
         target.parent.mkdir(parents=True, exist_ok=True)
         write_whole(target, file)
     return True
+
+
+def copy_outbox(outbox: Path, target: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names that were copied, and those that were not: links, folders, and what is empty or over the limits."""
+    kept: list[str] = []
+    left_out: list[str] = []
+    for path in sorted(itertools.islice(outbox.glob("*"), 5 * MOST_FILES)):
+        fits = len(kept) < MOST_FILES and path.name.isprintable() and len(path.name.encode()) < 200
+        content = read_untrusted(path, LARGEST_FILE_BYTES + 1) if fits else None
+        if content and len(content) <= LARGEST_FILE_BYTES:
+            target.mkdir(exist_ok=True)
+            write_whole(target / path.name, without_tokens(content))
+            kept.append(path.name)
+        else:
+            left_out.append(path.name.encode(errors="replace").decode())
+    return tuple(kept), tuple(left_out)

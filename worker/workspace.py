@@ -35,13 +35,17 @@ class Workspace:
         """Bundles of unpushed work. They outlive the workspace."""
         return self.path / "saved"
 
+    @property
+    def attachments(self) -> Path:
+        return self.path / "attachments"
+
     def delete(self) -> None:
         # Renamed first, so that a crash cannot leave half a checkout that would be taken for changes to save.
         trash = self.path / "deleted"
         remove_tree(trash)
         if self.checkout.exists():
             self.checkout.rename(trash)
-        for folder in (trash, self.claude, self.home, self.live):
+        for folder in (trash, self.claude, self.home, self.attachments, self.live):
             remove_tree(folder)
 
     def given(self, number: int) -> Path:
@@ -51,6 +55,10 @@ class Workspace:
     def out(self, number: int) -> Path:
         """What a running turn hands back."""
         return self.live / str(number) / "out"
+
+    def outbox(self, number: int) -> Path:
+        """A mount of its own, so that the agent cannot put a link in its place."""
+        return self.live / str(number) / "outbox"
 
     def has_checkout(self) -> bool:
         return os.path.lexists(self.checkout / ".git")

@@ -32,6 +32,8 @@ def chat(
         print(msgspec.json.encode(reply).decode())
     elif reply.ok:
         show(reply.reply)
+    for file in reply.files:
+        tell(f"file {file}")
     if not reply.ok:
         raise DrewError(reply.reply)
 

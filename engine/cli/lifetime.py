@@ -26,7 +26,7 @@ _POLL_S = 0.02
 
 
 async def serve(config: Config) -> None:
-    secrets = load_secrets(os.environ)
+    secrets = load_secrets(os.environ, config.secrets_dir)
     configure_logs(secrets, logging.INFO)
     service = asyncio.current_task()
     assert service
@@ -50,7 +50,7 @@ async def serve(config: Config) -> None:
 @contextlib.asynccontextmanager
 async def client_of_any_engine(config: Config) -> AsyncIterator[Client]:
     """Commands may race each other and a starting engine. Whoever gets the lock serves the others."""
-    secrets = load_secrets(os.environ)
+    secrets = load_secrets(os.environ, config.secrets_dir)
     configure_logs(secrets, logging.ERROR)
     # These two have no other way to reach the operator.
     logging.getLogger("engine.conversion").setLevel(logging.WARNING)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from drew.errors import DrewError, Unavailable
 from engine.cli.chat import chat
 from engine.cli.common import ChatId, ConfigOption, ask, config_from, show, tell
 from engine.cli.logs import logs
+from engine.cli.set_up import doctor, init
 from engine.cli.status import status
 
 # Typer's own tracebacks show local variables, and some of those are keys.
@@ -48,6 +50,8 @@ def engine(context: typer.Context, config: ConfigOption = None) -> None:
     asyncio.run(serve(config_from(context, config)))
 
 
+app.command()(init)
+app.command()(doctor)
 app.command()(chat)
 app.command()(status)
 app.command()(logs)
@@ -87,6 +91,19 @@ def resume(context: typer.Context, config: ConfigOption = None) -> None:
 def rebuild(context: typer.Context, config: ConfigOption = None) -> None:
     """Rebuild write chats and their watches from the footers of DREW's posts in Slack."""
     show(ask(config_from(context, config), protocol.Rebuild()))
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    chat_id: ChatId,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    config: ConfigOption = None,
+) -> None:
+    """Copy out a chat's branch, unpushed work and session, to continue it yourself."""
+    from engine.cli.export import export_chat
+
+    export_chat(config_from(context, config), chat_id, folder)
 
 
 @watch_app.command()

@@ -23,12 +23,15 @@ def status(
     context: typer.Context,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with every chat.")] = False,
     show_all: Annotated[bool, typer.Option("--all", help="List done chats too.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Print nothing, and fail unless an engine answers.")] = False,
     config: ConfigOption = None,
 ) -> None:
     """Show chats and health, with or without an engine."""
     settings = config_from(context, config)
-    state, now = read_state(paths_of(settings)), time.time()
     health = asyncio.run(_health(paths_of(settings)))
+    if check:
+        raise typer.Exit(0 if health["engine"].ok else 1)
+    state, now = read_state(paths_of(settings)), time.time()
     chats = sorted(state.chats.values(), key=lambda chat: -chat.updated_at)
     today_usd = state.spend_by_day.get(day_of(now), 0)
     if as_json:
@@ -40,7 +43,7 @@ def status(
         }
         print(msgspec.json.encode(report).decode())
         return
-    show(_table([[name, _MARKS[check.ok], check.detail] for name, check in health.items()]))
+    show(_table([[name, _MARKS[one.ok], one.detail] for name, one in health.items()]))
     show(f"\nSpent today: {usd(today_usd)} of {usd(daily_cap_usd(state, settings, now))}{' (paused)' * state.paused}\n")
     listed = [chat for chat in chats if show_all or chat.state == "active"]
     if listed:

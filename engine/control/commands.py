@@ -12,7 +12,7 @@ from drew.commands import Command, obey
 from drew.config import Config
 from drew.errors import DrewError
 from drew.pr_links import PrLink, parse_pr
-from drew.protocol import AnyRequest, Check
+from drew.protocol import AnyRequest, Check, Exported
 from drew.slack_text import to_plain
 from drew.spend import daily_cap_usd, raised, with_day_raised
 from drew.text import usd
@@ -37,6 +37,7 @@ class Commands:
     tick: Callable[[], Awaitable[dict[str, str]]]
     health: Callable[[], dict[str, Check]]
     rebuild: Callable[[], Awaitable[str]]
+    export: Callable[[Chat], Awaitable[Exported]]
     clock: Clock
     is_service: bool
 
@@ -68,6 +69,8 @@ class Commands:
                 return self.health()
             case protocol.Rebuild():
                 return await self.rebuild()
+            case protocol.Export():
+                return await self.export(self._chat(request.chat))
             case protocol.Tick():
                 return await self._tick()
 

@@ -106,6 +106,9 @@ class LocalTurns:
                         cost_usd=round(cost_usd, 6),
                         spend_usd=chat.spend_usd,
                         ok=record.verdict == "answered",
+                        files=[
+                            str(self._ledger.paths.turn(chat_id, number).files / name) for name in record.outcome.files
+                        ],
                     )
             number += 1
         raise DrewError("The message was dropped by a stop before its turn began.")

@@ -31,14 +31,20 @@ def web_client(token: str, api_url: str, http: aiohttp.ClientSession) -> AsyncWe
 
 
 async def call(method: Callable[..., Awaitable[AsyncSlackResponse]], **arguments: Any) -> Json:
+    data = (await call_for_response(method, **arguments)).data
+    assert isinstance(data, dict)
+    return data
+
+
+async def call_for_response(
+    method: Callable[..., Awaitable[AsyncSlackResponse]], **arguments: Any
+) -> AsyncSlackResponse:
     try:
-        response = await method(**arguments)
+        return await method(**arguments)
     except SlackApiError as error:
         raise _sorted(error.response) from None
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         raise Unavailable(f"Slack does not answer ({type(error).__name__}).") from None
-    assert isinstance(response.data, dict)
-    return response.data
 
 
 def _sorted(response: Any) -> SlackRefused | Unavailable:

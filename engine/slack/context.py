@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from drew.attachments import within_limits
 from drew.chat import FOOTER, Binding, Chat, Run
 from drew.frame import Remark
 from drew.slack_message import SlackMessage, from_history
-from engine.slack.workspace import SlackWorkspace
+from engine.slack.workspace import PROGRESS_ID, SlackWorkspace, delivery_id
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ async def thread_context(slack: SlackWorkspace, binding: Binding, chat: Chat, ru
         return not run.resume and message.ts not in coming and (chat.has_seen(message.ts) or message.user == me.user)
 
     remarks, people = [], []
-    for message in filter(None, (from_history(raw, binding.channel) for raw in thread)):
+    for message in filter(
+        None, (from_history(raw, binding.channel) for raw in thread if not delivery_id(raw).startswith(PROGRESS_ID))
+    ):
         if (message.user == me.user or message.addresses(me.user)) and not is_history(message):
             continue
         text = await slack.readable("\n".join(filter(None, (message.text, message.quoted))))
@@ -38,7 +41,7 @@ async def thread_context(slack: SlackWorkspace, binding: Binding, chat: Chat, ru
         person = await slack.person(message.user)
         people.append(person.id)
         if person.standing == "member":
-            remarks.append(Remark(f"{person.name} <@{person.id}>", text))
+            remarks.append(Remark(f"{person.name} <@{person.id}>", text, within_limits(message.files)[0]))
         else:
             remarks.append(Remark("Someone who is not a member of this workspace", "(left out)"))
     return ThreadContext(remarks, people, thread[-1]["ts"] if thread else "")

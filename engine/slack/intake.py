@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from ulid import ULID
 
 from drew import intake as rules
+from drew.attachments import within_limits
 from drew.backstop import with_direct_channel
-from drew.chat import Binding, Message
+from drew.chat import Binding, Message, say
 from drew.commands import parse_command
 from drew.config import Config
 from drew.errors import DrewError, Unavailable
@@ -20,6 +21,7 @@ from drew.slack_text import to_plain, ts_order, without_labels, without_mention
 from drew.spend import with_day_spend
 from drew.state import State
 from drew.wording import chats as wording
+from drew.wording.files import over_limits
 from drew.wording.turns import will_retry
 from engine.ledger import Ledger
 from engine.router import Router
@@ -111,13 +113,14 @@ class Intake:
             await self._take_for_turn(heard, person, unlabelled)
 
     async def _take_for_turn(self, heard: SlackMessage, person: Person, unlabelled: str) -> None:
-        me = await self._slack.identity()
+        me, (files, left_out) = await self._slack.identity(), within_limits(heard.files)
         message = Message(
             id=heard.id,
             author=person.id,
             author_name=person.name,
             text=await self._slack.readable(without_mention(heard.text, me.user)),
             quoted=await self._slack.readable(heard.quoted),
+            files=files,
             ts=heard.ts,
             at=self._clock(),
             may_write=self._slack.is_writer(person),
@@ -145,6 +148,7 @@ class Intake:
             case str(line):
                 self._ledger.commit(rules.reply_only(state, heard, line))
             case routed:
+                routed = say(routed, over_limits([file.name for file in left_out])) if left_out else routed
                 self._ledger.commit(rules.taken_by(state, routed, heard))
 
     async def _react(self, target: tuple[str, str]) -> None:

@@ -37,18 +37,7 @@ class Listener:
         self._unused_url = ""
 
     async def check(self) -> None:
-        self._unused_url = await self._new_url()
-
-    async def _new_url(self) -> str:
-        """Asked here, because with a bad token the SDK's `connect` neither returns nor raises."""
-        await self._slack.identity()
-        try:
-            return str((await call(self._slack.web.apps_connections_open, app_token=self._app_token))["url"])
-        except SlackRefused as refusal:
-            raise DrewError(
-                f"Slack rejected SLACK_APP_TOKEN ({refusal.code}). Make an app-level token (xapp-…) with the scope "
-                "connections:write on the app's Basic Information page."
-            ) from None
+        self._unused_url = await socket_url(self._slack, self._app_token)
 
     async def run(self) -> None:
         while True:
@@ -61,7 +50,7 @@ class Listener:
         client.socket_mode_request_listeners.append(self._on_request)
         client.message_listeners.append(self._on_frame)
         try:
-            client.wss_uri = url or await self._new_url()
+            client.wss_uri = url or await socket_url(self._slack, self._app_token)
             try:
                 async with asyncio.timeout(_CONNECT_TIMEOUT_S):
                     await client.connect()  # type: ignore[no-untyped-call]
@@ -94,3 +83,15 @@ class Listener:
             return
         with contextlib.suppress(ConnectionError):
             await client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+
+
+async def socket_url(slack: SlackWorkspace, app_token: str) -> str:
+    """Asked here, because with a bad token the SDK's `connect` neither returns nor raises."""
+    await slack.identity()
+    try:
+        return str((await call(slack.web.apps_connections_open, app_token=app_token))["url"])
+    except SlackRefused as refusal:
+        raise DrewError(
+            f"Slack rejected SLACK_APP_TOKEN ({refusal.code}). Make an app-level token (xapp-…) with the scope "
+            "connections:write on the app's Basic Information page."
+        ) from None

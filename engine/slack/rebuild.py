@@ -72,7 +72,7 @@ class Rebuild:
                 self._config,
                 binding,
                 await self._slack.link(binding),
-                ts_at(now),
+                since_ts,
             ),
             capability="write",
             people=tuple(dict.fromkeys(said.user for said in members)),

@@ -12,6 +12,7 @@ from engine.slack.approvals import Approvals
 from engine.slack.backstop import Backstop
 from engine.slack.intake import Intake
 from engine.slack.listener import Listener
+from engine.slack.progress import ProgressMessages
 from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock
 
@@ -30,6 +31,7 @@ class SlackSide:
     ) -> None:
         self.intake = Intake(ledger, config, slack, router, clock)
         self._approvals = Approvals(ledger, slack, clock)
+        self.progress = ProgressMessages(ledger, slack, clock)
         self.backstop = Backstop(ledger, slack, health, self.intake.hear, self._approvals, clock)
         self.listener = Listener(slack, secrets.slack_app_token, health, self._on_payload, on_connected)
 
@@ -37,3 +39,4 @@ class SlackSide:
         event = payload.get("event") or {}
         await self.intake.on_event(event)
         await self._approvals.on_event(event)
+        await self.progress.on_click(payload)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import aiohttp
@@ -17,6 +17,7 @@ from engine.slack.api import Json, SlackRefused, call, pages, web_client
 from engine.tasks import Clock
 
 _POST_EVENT = "drew_post"
+PROGRESS_ID = "progress:"
 _PERSON_FRESH_S = 600
 _NAMES_PER_MESSAGE = 20
 
@@ -38,6 +39,7 @@ class SlackWorkspace:
         self.settings = config.slack
         self.web = web_client(secrets.slack_bot_token, config.slack.api_url, http)
         self._channels = config.slack_channels()
+        self.http = http
         self._config = config
         self._clock = clock
         self._identity: Identity | None = None
@@ -124,12 +126,13 @@ class SlackWorkspace:
             await pages(self.web.conversations_history, "messages", on_call, channel=channel, oldest=after_ts)
         )
 
-    async def post(self, binding: Binding, post: Post) -> str:
+    async def post(self, binding: Binding, post: Post, blocks: Sequence[Json] | None = None) -> str:
         sent = await call(
             self.web.chat_postMessage,
             channel=binding.channel,
             thread_ts=binding.thread_ts,
             text=post.text,
+            blocks=blocks,
             unfurl_links=False,
             unfurl_media=False,
             metadata={"event_type": _POST_EVENT, "event_payload": {"delivery": post.id}},

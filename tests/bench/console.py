@@ -2,48 +2,11 @@
 
 import asyncio
 import contextlib
-import fcntl
 import json
-import os
-import pty
-import struct
-import subprocess
-import termios
-from pathlib import Path
 
 from tests.bench.measure import Samples, memory_mb, new_world, row, store_chats
-from tests.rig import programs
-from tests.rig.waiting import until
+from tests.rig.terminal import Terminal
 from tests.tui.scene import tool
-
-
-class Terminal:
-    def __init__(self, world):
-        self._near, far = pty.openpty()
-        fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 132, 0, 0))
-        env = {"TERM": "xterm-256color", "LANG": "C.UTF-8", "DREW_CONFIG": str(world.config_file)}
-        command = Path(programs.DREW).with_name("drew-console")
-        self.process = subprocess.Popen([command], env=env, stdin=far, stdout=far, stderr=far)
-        os.close(far)
-        self._written = b""
-        asyncio.get_running_loop().add_reader(self._near, self._read)
-
-    def _read(self):
-        with contextlib.suppress(OSError):
-            self._written = (self._written + os.read(self._near, 2**16))[-(2**18) :]
-
-    def press(self, keys):
-        self._written = b""
-        os.write(self._near, keys)
-
-    async def shows(self, text):
-        await until(lambda: text.encode() in self._written, f"{text} in the console")
-
-    def close(self):
-        asyncio.get_running_loop().remove_reader(self._near)
-        self.process.kill()
-        self.process.wait()
-        os.close(self._near)
 
 
 def events(numbers):
@@ -58,7 +21,7 @@ async def console():
         paint, keys = Samples(), Samples()
         for _ in range(5):
             with paint.timing():
-                terminal = Terminal(world)
+                terminal = Terminal(world.command.with_name("drew-console"), world)
                 await terminal.shows("export job number 9")
             await asyncio.sleep(0.5)
             for number in range(1, 21):
@@ -78,7 +41,10 @@ async def _long_transcript(world):
     draining = asyncio.create_task(command.communicate())
     await held.reached()
     [live] = world.paths.root.glob("chats/*/live/1/out/transcript.jsonl")
-    with live.open("a") as file, contextlib.closing(Terminal(world)) as terminal:
+    with (
+        live.open("a") as file,
+        contextlib.closing(Terminal(world.command.with_name("drew-console"), world)) as terminal,
+    ):
         print(events(range(5000)), end="", file=file, flush=True)
         await terminal.shows("what takes so long?")
         await asyncio.sleep(2)

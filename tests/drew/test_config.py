@@ -82,8 +82,8 @@ def test_a_wrong_config_names_its_key(text, expected):
 
 def test_secrets_come_from_the_environment_or_a_file_and_are_never_shown(tmp_path):
     (tmp_path / "key").write_bytes(b"\xef\xbb\xbfsk-file\r\n")
-    secrets = load_secrets({"ANTHROPIC_API_KEY_FILE": str(tmp_path / "key"), "GITHUB_TOKEN": " ghp_env "})
+    secrets = load_secrets({"ANTHROPIC_API_KEY_FILE": str(tmp_path / "key"), "GITHUB_TOKEN": " ghp_env "}, tmp_path)
     assert (secrets.anthropic_api_key, secrets.github_token) == ("sk-file", "ghp_env")
     assert "sk-file" not in repr(secrets) and secrets.redact("a sk-file b") == "a [redacted] b"
     with pytest.raises(DrewError, match="GITHUB_TOKEN holds a space"):
-        load_secrets({"GITHUB_TOKEN": "a\nX-Header: b"})
+        load_secrets({"GITHUB_TOKEN": "a\nX-Header: b"}, tmp_path)

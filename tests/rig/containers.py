@@ -8,12 +8,13 @@ import subprocess
 
 import docker
 
-from worker.docker_runner import CHAT_LABEL, INSTALLATION_LABEL, installation_id
+from drew.paths import Paths
+from worker.docker_runner import CHAT_LABEL, INSTALLATION_LABEL
 
 
 class DockerContainers:
     def __init__(self, audit_dir):
-        self.label = f"{INSTALLATION_LABEL}={installation_id(audit_dir)}"
+        self.label = f"{INSTALLATION_LABEL}={Paths(audit_dir).installation}"
         self.client = docker.from_env()
 
     def list(self):

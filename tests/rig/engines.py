@@ -31,7 +31,8 @@ class InProcess(logging.Handler):
         structlog.configure(processors=[structlog.processors.format_exc_info, self._capture])
         logging.getLogger().addHandler(self)
         self._stack.callback(logging.getLogger().removeHandler, self)
-        config, secrets = load_config(self._world.config_file), load_secrets(self._world.secrets)
+        config = load_config(self._world.config_file)
+        secrets = load_secrets(self._world.secrets, config.secrets_dir)
         self.engine = await self._stack.enter_async_context(open_engine(config, secrets, True, self._world.clock))
 
     async def stop(self):

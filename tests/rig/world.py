@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from drew.client import connect
 from drew.paths import Paths
@@ -41,6 +42,7 @@ class World:
         self.runner = runner
         self.paths = Paths(self.folder / "audit")
         self.config_file = self.folder / "drew.toml"
+        self.command = Path(programs.DREW)
         self.log = []
         self.running = None
         self.most_containers_at_once = 0
@@ -226,9 +228,11 @@ class World:
             name: value for name, value in os.environ.items() if name.startswith(("PATH", "GIT_CONFIG", "DOCKER_"))
         }
         return await asyncio.create_subprocess_exec(
-            programs.DREW,
+            self.command,
             *args,
             cwd=self.folder,
+            # With no terminal of its own, a hidden prompt reads stdin.
+            start_new_session=True,
             env=basics | {"HOME": str(self.folder), "DREW_CONFIG": str(self.config_file)} | self.secrets | (env or {}),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,

@@ -9,13 +9,15 @@ from typing import Any
 
 from drew.config import Capability, GitHub, Repo
 from drew.errors import DrewError
+from drew.manifests import GITHUB_PERMISSIONS
 from drew.secrets import Secrets
 from worker.github_api import Answer, GitHubApi, GitHubRefused, Json, graphql_url
 
-_READ = dict.fromkeys(("metadata", "contents", "pull_requests", "issues", "checks", "statuses", "actions"), "read")
 # Merging the default branch in needs `workflows` whenever that changed one. The git guard judges the edit itself.
-_WRITE = _READ | dict.fromkeys(("contents", "pull_requests", "actions", "workflows"), "write")
-PERMISSIONS: dict[Capability, dict[str, str]] = {"read": _READ, "write": _WRITE}
+PERMISSIONS: dict[Capability, dict[str, str]] = {
+    "read": {name: "read" for name in GITHUB_PERMISSIONS if name != "workflows"},
+    "write": GITHUB_PERMISSIONS,
+}
 # A token lasts an hour. One handed out just before this must outlast a slow push.
 _RENEW_AFTER_S = 40 * 60
 

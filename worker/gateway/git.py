@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 
 from drew.errors import DrewError
 
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
 _TIMEOUT_S = 1800
+
+
+OnProgress = Callable[[str], None]
 
 
 class GitFailed(Exception):
@@ -45,13 +48,23 @@ async def git_process(
 
 
 async def git(
-    git_dir: Path, *args: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", timeout_s: float = _TIMEOUT_S
+    git_dir: Path,
+    *args: str,
+    env: Mapping[str, str] | None = None,
+    timeout_s: float = _TIMEOUT_S,
+    on_progress: OnProgress | None = None,
 ) -> bytes:
     async with git_process(git_dir, *args, env=env) as process:
+        assert process.stderr
+        said = b""
         try:
-            output, errors = await asyncio.wait_for(process.communicate(stdin), timeout_s)
+            async with asyncio.timeout(timeout_s):
+                while on_progress and (chunk := await process.stderr.read(4096)):
+                    on_progress(chunk.decode(errors="replace"))
+                    said = (said + chunk)[-4096:]
+                output, errors = await process.communicate(b"")
         except TimeoutError:
             raise GitFailed(f"git {args[0]} timed out") from None
     if process.returncode:
-        raise GitFailed((errors + output).decode(errors="replace").strip())
+        raise GitFailed((said + errors + output).decode(errors="replace").strip())
     return output

@@ -10,7 +10,7 @@ from drew.config import Capability, Repo
 from drew.errors import DrewError, Unavailable
 from drew.paths import Paths
 from drew.text import one_line
-from worker.gateway.git import GitFailed, git
+from worker.gateway.git import GitFailed, OnProgress, git
 
 GitAccess = Callable[[Repo, Capability], Awaitable[Mapping[str, str]]]
 
@@ -35,13 +35,20 @@ class Mirror:
         self._head_read_at = 0.0
 
     async def upstream(
-        self, capability: Capability, *args: str, timeout_s: float = 1800, env: Mapping[str, str] | None = None
+        self,
+        capability: Capability,
+        *args: str,
+        timeout_s: float = 1800,
+        env: Mapping[str, str] | None = None,
+        on_progress: OnProgress | None = None,
     ) -> bytes:
         """Runs a git command that talks to the real repository."""
         # Without this a connection that went dead holds the mirror's lock until the timeout.
         stall = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
         access = await self._access(self.repo, capability)
-        return await git(self.path, *args, env={**stall, **access, **(env or {})}, timeout_s=timeout_s)
+        return await git(
+            self.path, *args, env={**stall, **access, **(env or {})}, timeout_s=timeout_s, on_progress=on_progress
+        )
 
     async def default_branch(self, fresh: bool = False) -> str:
         """Raises `DrewError` for a repository that is wrong, and `Unavailable` for one that is out of reach."""
@@ -60,7 +67,7 @@ class Mirror:
             self._default_branch, self._head_read_at = head[1], time.monotonic()
         return self._default_branch
 
-    async def refresh(self) -> None:
+    async def refresh(self, on_progress: OnProgress | None = None) -> None:
         asked_at = time.monotonic()
         async with self._lock:
             # Turns that start together share a fetch, but only one that began after they asked.
@@ -71,25 +78,34 @@ class Mirror:
             try:
                 await self.upstream(
                     "read",
-                    *("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", self.repo.git_url),
+                    *(
+                        "fetch",
+                        "--progress" if on_progress else "--quiet",
+                        "--prune",
+                        "--no-write-fetch-head",
+                        "--",
+                        self.repo.git_url,
+                    ),
                     *("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"),
+                    on_progress=on_progress,
                 )
             except GitFailed as error:
                 raise self._explained(error) from None
             self._fetch_began_at = began_at
 
+    def mend(self) -> None:
+        """Removes what a crash left: locks that nobody holds, and the objects of pushes. Only before it is in use."""
+        for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+            lock.unlink(missing_ok=True)
+        for incoming in self.path.glob("incoming-*"):
+            shutil.rmtree(incoming, ignore_errors=True)
+
     async def _create(self) -> None:
-        """Also mends what a crash left: half a mirror, a lock that nobody holds, the objects of a push."""
         async with self._creating:
-            if self._exists:
-                return
-            self.path.mkdir(parents=True, exist_ok=True)
-            for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-                lock.unlink(missing_ok=True)
-            for incoming in self.path.glob("incoming-*"):
-                shutil.rmtree(incoming, ignore_errors=True)
-            await git(self.path, "init", "--quiet", "--bare", "--template=")
-            self._exists = True
+            if not self._exists:
+                self.path.mkdir(parents=True, exist_ok=True)
+                await git(self.path, "init", "--quiet", "--bare", "--template=")
+                self._exists = True
 
     def _explained(self, error: GitFailed) -> DrewError | Unavailable:
         said = one_line(next((line for line in str(error).splitlines() if "fatal:" in line), str(error)), 200)

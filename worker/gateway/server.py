@@ -35,7 +35,7 @@ class Gateway:
         self, config: Config, secrets: Secrets, github: Credentials, authority: Authority, http: aiohttp.ClientSession
     ) -> None:
         paths = Paths(Path(config.audit_dir))
-        self.folder = paths.root / "gateway"
+        self.folder = paths.gateway
         self.mirrors = {repo.name.lower(): Mirror(paths, repo, github.git_access) for repo in config.repos}
         self._config = config
         self._authority = authority

@@ -49,3 +49,11 @@ def build_image(
         api.tag(image_tag(), NAME, "latest")
     except APIError as error:
         raise DrewError(f"The worker image did not build: {error.explanation}") from None
+
+
+def check_built_on_worker(api: APIClient, image: str) -> None:
+    if not has_image(api, image):
+        raise DrewError(f"Its `image`, {image}, is not on this machine. Build it FROM {NAME}.")
+    ours, theirs = (api.inspect_image(tag)["RootFS"]["Layers"] for tag in (image_tag(), image))  # type: ignore[no-untyped-call]
+    if theirs[: len(ours)] != ours:
+        raise DrewError(f"Its `image`, {image}, is stale: it is not built on today's worker image. Build it again.")

@@ -14,6 +14,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -241,6 +242,12 @@ def run_setup(turn: Turn, record: "dict[str, object]") -> str:
     return f"[DREW] The repository's setup command failed, so tools may be missing. It said: {record['setup_error']}\n"
 
 
+def where_files_are() -> str:
+    """The Read tool needs whole paths, and only the sandbox knows them."""
+    folder = Path(os.environ["DREW_ATTACHMENTS_DIR"])
+    return f"[DREW] Attached files are in {folder}/.\n" if any(folder.iterdir()) else ""
+
+
 def claude_command(scratch: Path) -> "list[str]":
     env = os.environ
     # The repository's own settings load, as on a laptop. These outrank them, so that they cannot redirect the model.
@@ -298,7 +305,7 @@ def run_claude(turn: Turn, message: str, scratch: Path, transcript: Path) -> "di
         return {"ending": "exited", "exit_code": child.returncode, "detail": read_back(stderr)[-2000:]}
 
 
-def main() -> None:
+def main(work: "Callable[[Turn, str, Path, Path], dict[str, object]]") -> None:
     turn = Turn()
     out = Path(os.environ["DREW_OUT_DIR"])
     (out / "started").touch()
@@ -308,7 +315,9 @@ def main() -> None:
             point_tools_at_gateway(Path(scratch))
             record["checkout"] = checkout = prepare_checkout(turn, record)
             message = run_setup(turn, record) + Path(os.environ["DREW_MESSAGE_FILE"]).read_bytes().decode()
-            record.update(run_claude(turn, f"[DREW] {checkout}\n{message}", Path(scratch), out / "transcript.jsonl"))
+            record.update(
+                work(turn, f"[DREW] {checkout}\n{where_files_are()}{message}", Path(scratch), out / "transcript.jsonl")
+            )
         except Ended as ended:
             record.update(ending=ended.ending, detail=ended.detail[-2000:])
         except OSError as error:
@@ -318,4 +327,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(run_claude)

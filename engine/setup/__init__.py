@@ -1,0 +1,1 @@
+"""`drew init` and `drew doctor`."""
