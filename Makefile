@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint screenshot chaos
+.PHONY: demo test lint screenshot chaos bench
 
 demo: .venv/.test
 	@$(BIN)/python -u -m tests.demo
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+bench: .venv/.test
+	$(BIN)/python -m tests.bench
 
 chaos: .venv/.test
 	$(BIN)/python -m tests.chaos

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import errno
+import itertools
+import operator
 import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -63,7 +65,8 @@ class Ledger:
         # Commits since this engine started.
         self.seq = 0
         self._subscribers: list[Subscriber] = []
-        self._encoded: dict[str, tuple[Chat, msgspec.Raw]] = {}
+        self._encoded: dict[str, msgspec.Raw] = {}
+        self._encoded_chats: dict[str, Chat] = {}
 
     def commit(self, state: State) -> None:
         """If the write fails, nothing has changed."""
@@ -81,15 +84,17 @@ class Ledger:
             subscriber(before, state)
 
     def _encode(self, state: State) -> bytes:
-        # Chats are immutable, so most of them need not be encoded again.
-        known = self._encoded
-        self._encoded = {
-            key: entry
-            if (entry := known.get(key)) and entry[0] is chat
-            else (chat, msgspec.Raw(msgspec.json.encode(chat)))
-            for key, chat in state.chats.items()
-        }
-        return msgspec.json.encode(replace(state, chats={key: entry[1] for key, entry in self._encoded.items()}))
+        # Chats are immutable, and a commit changes few. This keeps a pass over all of them out of Python's own loop.
+        before, after = self._encoded_chats, state.chats
+        if list(before) == list(after):
+            for key in itertools.compress(after, map(operator.is_not, before.values(), after.values())):
+                self._encoded[key] = _raw(after[key])
+        else:
+            self._encoded = {
+                key: self._encoded[key] if before.get(key) is chat else _raw(chat) for key, chat in after.items()
+            }
+        self._encoded_chats = after
+        return msgspec.json.encode(replace(state, chats=self._encoded))
 
     def find(self, typed_id: str) -> Chat:
         """By any unique start of its id, in the ledger or the archive. Committing an archived chat revives it."""
@@ -123,3 +128,7 @@ class Ledger:
 
         with self.subscribed(look):
             return await future
+
+
+def _raw(chat: Chat) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(chat))

@@ -13,7 +13,7 @@ from docker.types import Mount as DockerMount
 from drew.errors import DrewError, Unavailable
 from drew.paths import SOCKET_VOLUME_PATH, Paths, socket_volume
 from worker.docker_api import DockerApi
-from worker.image.build import NAME, has_image, image_tag
+from worker.image.build import NAME, claude_volume, has_image, image_tag
 from worker.sandbox import Launch, Mount
 
 INSTALLATION_LABEL = "drew.installation"
@@ -58,6 +58,7 @@ class DockerSandbox:
             if mount.writable:
                 os.chown(mount.source, uid, gid)
         paths = {name: _inside(path, launch.mounts) for name, path in launch.path_env.items()}
+        hosts = Mount(launch.entrypoint.with_name("hosts"), "/etc/hosts")
         container = api.create_container(
             launch.repo.image or image_tag(),
             name=self._name(launch.turn.chat),
@@ -68,6 +69,9 @@ class DockerSandbox:
             environment={**launch.env, **paths, "DREW_CLAUDE": "claude"},
             # Else the SDK copies the operator's proxy settings, passwords included, into the container.
             use_config_proxy=False,
+            # With no network to set up at all, Docker starts the container sooner. It then writes no /etc/hosts.
+            network_disabled=True,
+            hostname="drew",
             host_config=api.create_host_config(
                 network_mode="none",
                 cap_drop=["ALL"],
@@ -78,7 +82,7 @@ class DockerSandbox:
                 mem_limit=launch.repo.memory,
                 memswap_limit=launch.repo.memory,
                 pids_limit=2048,
-                mounts=list(map(_docker_mount, launch.mounts)),
+                mounts=[*map(_docker_mount, (*launch.mounts, hosts)), claude_volume()],
             ),
         )
         api.start(container["Id"])

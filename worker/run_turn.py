@@ -23,7 +23,7 @@ from worker.saving import copy_out, copy_outbox, save_work
 from worker.tokens import mint_token, token_hash, without_tokens
 from worker.workspace import Workspace, open_untrusted, read_untrusted, remove_tree
 
-_POLL_S = 0.01
+_POLL_S = 0.005
 _SLOW_POLL_S = 0.1
 _QUICK_FOR_S = 2
 _LIVENESS_EVERY_S = 0.5
@@ -61,6 +61,7 @@ class LocalRunner:
                 await self.release(spec.turn)
             await asyncio.to_thread(lay_out, spec, workspace, self._config)
             await self._authority.record(spec.turn, TokenIssued(token_hash(token)))
+            self._gateway.mirrors[launch.repo.name.lower()].expect_fetch(spec.turn)
             await self._sandbox.launch(launch)
         except DrewError as error:
             return Outcome("not_started", detail=str(error))

@@ -10,7 +10,10 @@ def stage_runtime(root: Path) -> Path:
     """The folder is named by its content, so an upgrade changes nothing under a turn that is still running."""
     plugin = Path(str(files("skills")))
     sources = {
-        **{Path(name): Path(str(files("worker.image") / name)) for name in ("entrypoint.py", "rehearse.py", "save.py")},
+        **{
+            Path(name): Path(str(files("worker.image") / name))
+            for name in ("entrypoint.py", "hosts", "rehearse.py", "save.py")
+        },
         Path("plugin/.claude-plugin/plugin.json"): plugin / ".claude-plugin/plugin.json",
         **{"plugin/skills" / path.relative_to(plugin): path for path in sorted(plugin.glob("*/*.md"))},
     }

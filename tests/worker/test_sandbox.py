@@ -19,7 +19,7 @@ async def test_a_container_has_no_secret_no_network_and_no_privilege(world):
     _, (found, control, interfaces, status, root) = await world.run(
         f"grep -rlasF -D skip {halves} {places}; echo searched",
         f"grep -rlasF -D skip -e drewturn_ {places}",
-        "ls /sys/class/net",
+        "ls /sys/class/net && getent hosts localhost $(hostname) >/dev/null || echo no localhost",
         "grep -E '^(Uid|CapEff|CapBnd|NoNewPrivs)' /proc/self/status",
         "touch /usr/x /drew/in/x /drew/runtime/x /drew/gateway/x 2>&1",
     )

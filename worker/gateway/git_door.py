@@ -37,7 +37,7 @@ def _protocol(visit: Visit) -> dict[str, str]:
 
 async def _advertise(visit: Visit, mirror: Mirror, service: str) -> web.Response:
     try:
-        await mirror.refresh()
+        await mirror.refresh_for(visit.grant.turn)
     except (DrewError, Unavailable) as error:
         return web.Response(status=503 if isinstance(error, Unavailable) else 502, text=str(error))
     refs = await git(

@@ -10,6 +10,7 @@ from drew.config import Capability, Repo
 from drew.errors import DrewError, Unavailable
 from drew.paths import Paths
 from drew.text import one_line
+from drew.turn import TurnId
 from worker.gateway.git import GitFailed, OnProgress, git
 
 GitAccess = Callable[[Repo, Capability], Awaitable[Mapping[str, str]]]
@@ -30,6 +31,7 @@ class Mirror:
         self._lock = asyncio.Lock()
         self._creating = asyncio.Lock()
         self._exists = False
+        self._early: dict[TurnId, asyncio.Task[None]] = {}
         self._fetch_began_at = 0.0
         self._default_branch = ""
         self._head_read_at = 0.0
@@ -92,6 +94,23 @@ class Mirror:
             except GitFailed as error:
                 raise self._explained(error) from None
             self._fetch_began_at = began_at
+
+    def expect_fetch(self, turn: TurnId) -> None:
+        """Refreshes while the turn's container starts, so that its first fetch need not wait for both in a row."""
+        task = self._early[turn] = asyncio.create_task(self.refresh())
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+
+    async def refresh_for(self, turn: TurnId) -> None:
+        early = self._early.pop(turn, None)
+        await (asyncio.shield(early) if early else self.refresh())
+
+    def forget(self, turn: TurnId) -> None:
+        self._early.pop(turn, None)
+
+    async def close(self) -> None:
+        for task in self._early.values():
+            task.cancel()
+        await asyncio.gather(*self._early.values(), return_exceptions=True)
 
     def mend(self) -> None:
         """Removes what a crash left: locks that nobody holds, and the objects of pushes. Only before it is in use."""

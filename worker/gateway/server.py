@@ -67,9 +67,13 @@ class Gateway:
             await runner.cleanup()
             for turn in list(self._serving):
                 await self.finish(turn)
+            for mirror in self.mirrors.values():
+                await mirror.close()
 
     async def finish(self, turn: TurnId) -> None:
         """Ends the turn's requests. When this returns, all that they did is recorded."""
+        for mirror in self.mirrors.values():
+            mirror.forget(turn)
         while tasks := self._serving.pop(turn, None):
             for task in tasks:
                 if not task.cancelling():

@@ -16,7 +16,8 @@ RUN apt-get update \
         ca-certificates curl git jq make procps python-is-python3 python3 python3-pip python3-venv \
     && rm -rf /var/lib/apt/lists/*
 RUN pip install --no-cache-dir --no-deps --target /tmp/sdk claude-agent-sdk==0.2.205 \
-    && install -m 755 /tmp/sdk/claude_agent_sdk/_bundled/claude /usr/local/bin/claude \
+    && install -D -m 755 /tmp/sdk/claude_agent_sdk/_bundled/claude /opt/claude/claude \
+    && ln -s /opt/claude/claude /usr/local/bin/ \
     && rm -rf /tmp/sdk
 COPY --from=tools /opt/tools /opt/tools
 RUN ln -s /opt/tools/bin/gh /opt/tools/bin/node /opt/tools/bin/npm /opt/tools/bin/npx /usr/local/bin/ \

@@ -1,5 +1,6 @@
 """The worker image. Its tag is the hash of its Dockerfile, so an image of another version is never used by mistake."""
 
+import contextlib
 import functools
 import hashlib
 import io
@@ -7,7 +8,8 @@ from collections.abc import Callable, Mapping
 from importlib.resources import files
 
 from docker import APIClient
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
+from docker.types import Mount
 
 from drew.errors import DrewError
 
@@ -23,6 +25,14 @@ def image_tag() -> str:
     return f"{NAME}:{hashlib.sha256(dockerfile()).hexdigest()[:12]}"
 
 
+def claude_volume() -> Mount:
+    """Claude Code, in a volume that Docker fills from the image.
+
+    Where images are read through FUSE, as with rootless Docker, each container would read the binary again.
+    """
+    return Mount("/opt/claude", image_tag().replace(":", "-claude-"), "volume", read_only=True)
+
+
 def has_image(api: APIClient, tag: str = "") -> bool:
     return bool(api.images(tag or image_tag(), quiet=True))
 
@@ -34,7 +44,7 @@ def build_image(
     try:
         for chunk in api.build(
             fileobj=io.BytesIO(dockerfile()),
-            tag=image_tag(),
+            tag=f"{NAME}:building",
             buildargs=dict(build_args),
             network_mode=network,
             forcerm=True,
@@ -45,10 +55,20 @@ def build_image(
             if output := chunk.get("stream", ""):
                 recent = (recent + output)[-600:]
                 on_output(output)
-        # Images of repositories' own toolchains start FROM this name.
-        api.tag(image_tag(), NAME, "latest")
+        if not has_image(api):
+            _fill_volume(api)
+        # Named only now, so that no turn can find the volume half filled. Repositories' images start FROM `latest`.
+        for tag in (image_tag().partition(":")[2], "latest"):
+            api.tag(f"{NAME}:building", NAME, tag)
     except APIError as error:
         raise DrewError(f"The worker image did not build: {error.explanation}") from None
+
+
+def _fill_volume(api: APIClient) -> None:
+    with contextlib.suppress(NotFound):
+        api.remove_volume(claude_volume()["Source"])
+    host_config = api.create_host_config(mounts=[claude_volume()])
+    api.remove_container(api.create_container(f"{NAME}:building", "true", host_config=host_config)["Id"])
 
 
 def check_built_on_worker(api: APIClient, image: str) -> None:

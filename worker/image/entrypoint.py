@@ -197,7 +197,7 @@ def catch_up(turn: Turn, branch: str, dirty: bool) -> str:
 def prepare_checkout(turn: Turn, record: "dict[str, object]") -> str:
     """Returns what the agent needs to know about its checkout."""
     wanted = os.environ.get("DREW_BRANCH", "")
-    stale = ""
+    stale, was_empty = "", not any(Path().iterdir())
     if Path(".git").exists():
         # No other process can be in this checkout, so a lock is a killed turn's.
         Path(".git/index.lock").unlink(missing_ok=True)
@@ -209,7 +209,9 @@ def prepare_checkout(turn: Turn, record: "dict[str, object]") -> str:
         record["cloned"] = True
     if not Path(".git/index").exists():
         fill_work_tree(turn)
-    branch, dirty = work_tree_status(turn)
+    # On files that were written this second, `git status` reads every one.
+    is_new = record.get("cloned") and was_empty
+    branch, dirty = (turn.git("branch", "--show-current") or "", False) if is_new else work_tree_status(turn)
     if switched := switch_to(turn, wanted, dirty):
         branch, dirty = work_tree_status(turn)
     changes = " There are uncommitted changes." * dirty

@@ -1,0 +1,21 @@
+"""`make bench`, or `python -m tests.bench NAME…` for some of it. It prints the rows of docs/performance.md."""
+
+import asyncio
+import sys
+
+from tests.bench import console, latency, scale
+from tests.rig import programs
+
+BENCHMARKS = [
+    *(latency.warm_reply, latency.first_mention, latency.large_repository, latency.eyes_and_stop, latency.webhook),
+    *(latency.prompt_cache, latency.burst, scale.stored_chats, scale.watches, scale.slack_backstop, scale.memory),
+    console.console,
+]
+
+programs.forget_machine_settings()
+if why_not := programs.why_no_docker():
+    sys.exit(f"The benchmarks run turns in Docker, and {why_not}.")
+print("| Measure | Median, p95 | Target | |\n|---|---|---|---|")
+for benchmark in BENCHMARKS:
+    if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        asyncio.run(benchmark())
