@@ -90,7 +90,7 @@ def _source_fixed_by(chat: Chat, branch: str) -> int:
 
 
 def drop(chat: Chat, watches: Iterable[Watch]) -> Chat:
-    ended = {watch.pr: PrBranch(watch.pr, watch.branch) for watch in watches}
+    ended = {watch.pr: PrBranch(watch.pr, watch.branch, watch.phase == "merged") for watch in watches}
     kept = tuple(watch for watch in chat.watches if watch.pr not in ended)
     # A merge is about the watches that are left, and any other event about its own.
     pending = tuple(

@@ -71,6 +71,14 @@ class Drive(Struct, frozen=True, kw_only=True):
     verdict: Verdict | None = None
 
 
+class Temporal(Struct, frozen=True, kw_only=True):
+    address: str = "localhost:7233"
+    namespace: str = "default"
+    task_queue: str = "drew"
+    tls: bool = False
+    longest_sleep_s: Positive = 3600
+
+
 class Profile(Struct, frozen=True, kw_only=True):
     frame: str = ""
     channels: tuple[str, ...] = ()
@@ -104,6 +112,7 @@ class Config(Struct, frozen=True, kw_only=True):
     slack: Slack | None = None
     github: GitHub = field(default_factory=GitHub)
     drive: Drive = field(default_factory=Drive)
+    temporal: Temporal | None = None
     profiles: dict[str, Profile] = {}
 
     def find_repo(self, name: str) -> Repo | None:

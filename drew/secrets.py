@@ -15,6 +15,7 @@ class Secrets:
     slack_app_token: str = ""
     github_token: str = ""
     github_webhook_secret: str = ""
+    temporal_api_key: str = ""
 
     def redact(self, text: str) -> str:
         for secret in filter(None, astuple(self)):

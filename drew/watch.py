@@ -113,6 +113,7 @@ class Watch(Stored, frozen=True, kw_only=True):
 class PrBranch(Stored, frozen=True):
     pr: int
     branch: str
+    merged: bool = False
 
 
 class Push(Stored, frozen=True):

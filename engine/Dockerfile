@@ -12,6 +12,6 @@ COPY pyproject.toml /src/
 RUN python -c "import tomllib; print(*tomllib.load(open('/src/pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
         | pip install --no-cache-dir --requirement /dev/stdin
 COPY . /src
-RUN pip install --no-cache-dir /src && rm -rf /src
+RUN pip install --no-cache-dir '/src[temporal]' && rm -rf /src
 HEALTHCHECK --interval=15s --timeout=15s --start-period=10m CMD ["drew", "status", "--check"]
 CMD ["drew", "engine"]

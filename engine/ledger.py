@@ -22,6 +22,7 @@ from engine.archive import Archive
 from engine.disk import Disk
 from engine.ledger_file import read_state
 
+_ENCODER = msgspec.json.Encoder()
 T = TypeVar("T")
 Subscriber = Callable[[State, State], None]
 
@@ -66,6 +67,7 @@ class Ledger:
         self.seq = 0
         self._subscribers: list[Subscriber] = []
         self._encoded: dict[str, msgspec.Raw] = {}
+        self._buffer = bytearray()
         self._encoded_chats: dict[str, Chat] = {}
 
     def commit(self, state: State) -> None:
@@ -83,7 +85,7 @@ class Ledger:
         for subscriber in list(self._subscribers):
             subscriber(before, state)
 
-    def _encode(self, state: State) -> bytes:
+    def _encode(self, state: State) -> bytearray:
         # Chats are immutable, and a commit changes few. This keeps a pass over all of them out of Python's own loop.
         before, after = self._encoded_chats, state.chats
         if list(before) == list(after):
@@ -94,7 +96,8 @@ class Ledger:
                 key: self._encoded[key] if before.get(key) is chat else _raw(chat) for key, chat in after.items()
             }
         self._encoded_chats = after
-        return msgspec.json.encode(replace(state, chats=self._encoded))
+        _ENCODER.encode_into(replace(state, chats=self._encoded), self._buffer)
+        return self._buffer
 
     def find(self, typed_id: str) -> Chat:
         """By any unique start of its id, in the ledger or the archive. Committing an archived chat revives it."""

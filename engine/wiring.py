@@ -9,7 +9,7 @@ from pathlib import Path
 import aiohttp
 
 from drew.chat import Chat
-from drew.config import Config
+from drew.config import Config, Temporal
 from drew.delivery import outbox_depth
 from drew.errors import DrewError, Unavailable
 from drew.paths import Paths
@@ -25,6 +25,7 @@ from engine.control.export import gather_export
 from engine.control.local_turns import LocalTurns
 from engine.control.server import ControlServer
 from engine.conversion import convert_old_jobs
+from engine.extras import require_temporal
 from engine.github.job_logs import JobLogs
 from engine.github.new_prs import NewPrs
 from engine.github.watcher import Watcher
@@ -91,6 +92,8 @@ class Engine:
             self._health.report("slack", None, "no [slack] table in the config")
         if not github.exist:
             self._health.report("github", None, "no GITHUB_TOKEN and no App: pull requests cannot be read or watched")
+        if config.temporal and service:
+            self._add_drives(config.temporal)
         self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
         if service:
             self._parts += [self.ticker.run, self._janitor.run, self.machine.fill_mirrors]
@@ -128,6 +131,17 @@ class Engine:
         if self._service:
             self._parts += [side.listener.run, side.progress.run]
             self._start_checks += [side.listener.check, side.backstop.mark_channels]
+
+    def _add_drives(self, settings: Temporal) -> None:
+        require_temporal()
+        from engine.temporal.connection import Connection
+        from engine.temporal.drives import Drives
+
+        drives = Drives(
+            self.ledger, self._config, Connection(settings, self._secrets), self.watcher, self._health, self._clock
+        )
+        self._parts.append(drives.run)
+        self._jobs["temporal"] = drives.tick
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

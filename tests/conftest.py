@@ -1,10 +1,13 @@
+import asyncio
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from engine.github.watcher import Watcher
 from tests.rig import programs
+from tests.rig.temporal import Drives, TemporalServer
 from tests.rig.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -37,6 +40,27 @@ async def world(tmp_path, runner):
     async with World(tmp_path, runner) as world:
         yield world
     world.check_clean()
+
+
+@pytest.fixture(scope="session")
+def temporal_server(tmp_path_factory):
+    require(programs.why_no_temporal())
+    with TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
+        yield server
+
+
+with_each_clock = pytest.mark.parametrize(
+    ("runner", "clocks"), [("process", "tick"), ("docker", "tick"), ("process", "temporal"), ("process", "both")]
+)
+
+
+@pytest.fixture
+def driven(world, clocks, request, monkeypatch):
+    """Chooses what keeps the drive's time. With "temporal", nothing else ever looks at a pull request."""
+    if clocks != "tick":
+        world.drives = Drives(world, request.getfixturevalue("temporal_server"), longest_sleep_s=0.1)
+    if clocks == "temporal":
+        monkeypatch.setattr(Watcher, "_each_repo", lambda *_, **__: asyncio.sleep(0))
 
 
 @pytest.fixture

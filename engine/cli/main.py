@@ -1,6 +1,7 @@
 """The `drew` command."""
 
 import asyncio
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -137,6 +138,8 @@ app.add_typer(image_app, name="image")
 
 
 def main() -> None:
+    # What was imported lives as long as the process, so the collector need not look at it, least of all at exit.
+    gc.freeze()
     try:
         app(prog_name="drew")
     except (DrewError, Unavailable, OSError) as problem:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -37,6 +38,7 @@ class Watcher:
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._to_read: defaultdict[str, set[int]] = defaultdict(set)
         self._to_probe: defaultdict[str, set[int]] = defaultdict(set)
+        self.on_hint: Callable[[str, int], None] = lambda *_: None
         self._urgent = Ticker({"urgent watches": lambda: self._each_repo(probing=False)}, None, health, clock)
 
     async def run(self) -> None:
@@ -66,6 +68,7 @@ class Watcher:
         for _, watch in self._watches(hint.repo):
             if hint.is_about(watch):
                 self._to_read[hint.repo] |= _numbers(watch)
+                self.on_hint(hint.repo, watch.pr)
                 self._urgent.hurry()
             elif hint.pushed_branch:
                 # No webhook announces a conflict, and a push to the base is what makes one.
@@ -83,44 +86,51 @@ class Watcher:
         if failure := next((result for result in results if result), None):
             raise failure
 
-    def _watches(self, repo: str) -> list[tuple[Chat, Watch]]:
+    def _watches(self, repo: str, only: int = 0) -> list[tuple[Chat, Watch]]:
         chats = (chat for chat in self._ledger.state.chats.values() if chat.watches and chat.repo.lower() == repo)
-        return [(chat, watch) for chat in chats for watch in chat.watches]
+        return [(chat, watch) for chat in chats for watch in chat.watches if only in (0, watch.pr)]
 
-    async def look(self, repo: str, probing: bool) -> None:
+    async def look(self, repo: str, probing: bool, only: int = 0) -> None:
+        """The tick's step, for every watch in a repository or for `only` one. Taking it twice does nothing twice."""
         if repo not in self._pollers:
             self._pollers[repo] = Poller(RepoReader(self._github, repo, self._clock), self._clock)
         poller = self._pollers[repo]
         async with self._locks[repo]:
-            wanted = {number for _, watch in self._watches(repo) for number in _numbers(watch)}
-            poller.keep_only(wanted)
+            wanted = {number for _, watch in self._watches(repo, only) for number in _numbers(watch)}
+            if not only:
+                poller.keep_only(wanted)
             fresh: set[int] = set()
             if self._github.exist:
-                fresh = self._to_read.pop(repo, set()) & wanted
+                fresh = self._to_read[repo] & wanted
+                self._to_read[repo] -= wanted
                 if probing:
-                    fresh |= await poller.changed(wanted - fresh, self._to_probe.pop(repo, set()))
-                fresh |= self._in_need(repo, poller)
+                    fresh |= await poller.changed(wanted - fresh, set() if only else self._to_probe.pop(repo, set()))
+                fresh |= self._in_need(repo, only, poller)
                 # A fix and its source are judged together, so they are read together.
-                fresh = fresh.union(*(_numbers(watch) for _, watch in self._watches(repo) if _numbers(watch) & fresh))
-                await poller.read({n: _turns(c) for c, watch in self._watches(repo) for n in _numbers(watch) & fresh})
-            self._commit_judgements(repo, poller, fresh)
-            for chat, watch in self._watches(repo):
+                fresh = fresh.union(
+                    *(_numbers(watch) for _, watch in self._watches(repo, only) if _numbers(watch) & fresh)
+                )
+                await poller.read(
+                    {n: _turns(c) for c, watch in self._watches(repo, only) for n in _numbers(watch) & fresh}
+                )
+            self._commit_judgements(repo, only, poller, fresh)
+            for chat, watch in self._watches(repo, only):
                 if watch.pr in fresh and watch.judged_at_turn == _turns(chat) and (pr := poller.snapshot(watch.pr)):
                     await self._errands.run(chat, watch, pr)
 
-    def _in_need(self, repo: str, poller: Poller) -> set[int]:
+    def _in_need(self, repo: str, only: int, poller: Poller) -> set[int]:
         """Nothing is said or started on an old snapshot, so a watch that is about to act is read again first."""
         needed: set[int] = set()
-        for chat, watch in self._watches(repo):
+        for chat, watch in self._watches(repo, only):
             known = poller.known.get(watch.pr)
             outdated = not chat.run and (known is None or known.turns != chat.turns or watch.pr in _approved(chat))
             if outdated or _acts(chat, self._judged(chat, watch, poller), watch):
                 needed |= _numbers(watch)
         return needed
 
-    def _commit_judgements(self, repo: str, poller: Poller, fresh: set[int]) -> None:
+    def _commit_judgements(self, repo: str, only: int, poller: Poller, fresh: set[int]) -> None:
         chats = dict(self._ledger.state.chats)
-        for listed, watch in self._watches(repo):
+        for listed, watch in self._watches(repo, only):
             chat = chats[listed.id]
             judged = self._judged(chat, watch, poller)
             if judged != chat and (

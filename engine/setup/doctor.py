@@ -19,6 +19,7 @@ from drew.protocol import Check, GetHealth
 from drew.secrets import Secrets
 from drew.toolchain import unsupported
 from engine import preflight
+from engine.extras import require_temporal
 from engine.ledger_file import read_state
 from engine.setup.findings import Findings
 from engine.setup.rehearsal import Rehearsals
@@ -46,6 +47,12 @@ async def doctor(config: Config, secrets: Secrets) -> int:
             findings.note("Slack", "off, because the config has no [slack] table")
         if config.github.webhook_listen and not secrets.github_webhook_secret:
             findings.fail("Webhooks", "`github.webhook_listen` needs GITHUB_WEBHOOK_SECRET. Set both, or neither.")
+        if config.temporal:
+            with findings.checking("Temporal"):
+                require_temporal()
+                from engine.temporal.connection import Connection
+
+                findings.ok("Temporal", await Connection(config.temporal, secrets).check())
         _check_profiles(findings, config)
         await _check_turns(findings, config, secrets, http)
     return findings.failures

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import socket
 import time
 
 from drew.protocol import Tick
@@ -11,6 +10,7 @@ from tests.bench.baselines import Bare
 from tests.bench.measure import Samples, new_world, row
 from tests.rig.waiting import until
 from tests.standins.model import bash
+from tests.standins.server import free_address
 
 
 async def quiet(world):
@@ -115,8 +115,7 @@ async def eyes_and_stop():
 
 async def webhook():
     async with new_world() as world:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
+        address = free_address()
         world.secrets["GITHUB_WEBHOOK_SECRET"] = "secret"
         await world.start(as_process=True, github={"webhook_listen": address}, review_cooldown_s=0)
         pr, started = world.open_pr(), Samples()

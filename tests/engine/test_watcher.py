@@ -1,7 +1,6 @@
 """Reading GitHub: paging, errors, limits, cost, webhooks, and merging on approval."""
 
 import json
-import socket
 
 import aiohttp
 import graphql
@@ -13,6 +12,7 @@ from drew.watch import new_watch
 from drew.webhook import Hint, hint_from, is_signed
 from engine.github import queries
 from tests.drew import factories
+from tests.standins.server import free_address
 from tests.standins.slack import ALICE, BOB, GUEST
 from worker import pr_lookup
 
@@ -141,8 +141,7 @@ async def test_a_hundred_idle_watches_cost_no_model_call_and_few_points(world):
 
 @pytest.fixture
 def hook(world):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = free_address()
     world.configure(github={"webhook_listen": address})
     world.secrets["GITHUB_WEBHOOK_SECRET"] = "hook-secret"
     return f"http://{address}/"

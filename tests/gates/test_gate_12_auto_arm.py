@@ -1,4 +1,4 @@
-from tests.conftest import on_both_runners
+from tests.conftest import with_each_clock
 from tests.rig.agent import commit, push_new
 from tests.standins.model import bash
 from tests.standins.slack import ALICE
@@ -6,14 +6,14 @@ from tests.standins.slack import ALICE
 BOT = "coderabbitai[bot]"
 
 
-@on_both_runners
-async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, gh):
+@with_each_clock
+async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, gh, driven):
     world.use_github_app()
     create = "gh pr create --head drew/tax --title Tax --body 'Adds tax.'"
     world.model.script(bash(f"{push_new('drew/tax')} && {create}"), "I'll drive it to green and let you know.")
     thread = await world.mention("add the tax")
     await thread.expect("I'll drive it")
-    await world.settle()
+    await thread.expect("has a new commit")
     [pr] = world.github.prs()
 
     pr.check("test", "SUCCESS")
@@ -22,6 +22,7 @@ async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, g
     await world.advance(30)
     await thread.expect("has changes requested by coderabbitai")
     await thread.expect("The rate is a setting now.")
+    await thread.expect("has a new commit")
     assert "> The rate is hard-coded." in world.turns[1].message
 
     pr.check("test", "SUCCESS")

@@ -50,3 +50,7 @@ def why_no_gh():
     found = shutil.which("gh") and subprocess.run(["gh", "--version"], capture_output=True, text=True).stdout
     version = tuple(map(int, re.search(r"(\d+)\.(\d+)\.(\d+)", found).groups())) if found else ()
     return None if version >= (2, 82, 1) else "gh 2.82.1 or later is not on PATH: install it"
+
+
+def why_no_temporal():
+    return None if shutil.which("temporal") else "temporal is not on PATH: install conda-forge's temporalio-cli"

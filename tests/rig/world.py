@@ -45,6 +45,7 @@ class World:
         self.command = Path(programs.DREW)
         self.log = []
         self.running = None
+        self.drives = None
         self.most_containers_at_once = 0
         self._skipped_s = 0
         self.model = ModelStandIn()
@@ -211,6 +212,8 @@ class World:
 
     async def tick(self):
         await self.call(Tick())
+        if self.drives:
+            await self.drives.stepped()
         await self.settle()
 
     def skip(self, seconds):
