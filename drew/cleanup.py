@@ -1,5 +1,7 @@
 """When a chat is done, loses its workspace, and leaves the ledger."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from drew.chat import Chat
@@ -20,13 +22,13 @@ def with_idle_chats_done(state: State, config: Config, now: float) -> State:
     return replace(state, chats=state.chats | idle) if idle else state
 
 
-def with_cleanups_claimed(state: State, config: Config, now: float) -> State:
-    """Past its TTL a workspace goes. Over the cap, done chats' go first, and then the longest untouched."""
+def with_cleanups_claimed(state: State, leaving: Collection[str], config: Config, now: float) -> State:
+    """Past its TTL, or with its runner, a workspace goes. Over the cap: done chats' first, then the least recent."""
     held = [chat for chat in state.chats.values() if chat.has_workspace and not chat.cleaning]
     free = [chat for chat in held if not _is_busy(chat) and abs(now - chat.save_failed_at) >= _SAVE_AGAIN_AFTER_S]
     free.sort(key=lambda chat: (chat.state != "done", chat.updated_at))
     wanted = max(len(held) - config.chat_max_workspaces, sum(_has_expired(chat, config, now) for chat in free))
-    for chat in free[:wanted]:
+    for chat in (*free[:wanted], *(chat for chat in free[wanted:] if chat.id in leaving)):
         state = state.with_chat(replace(chat, cleaning=True))
     return state
 

@@ -79,6 +79,13 @@ class Temporal(Struct, frozen=True, kw_only=True):
     longest_sleep_s: Positive = 3600
 
 
+class Runners(Struct, frozen=True, kw_only=True):
+    listen: str = ""
+    lost_after_s: Annotated[float, Meta(ge=2, le=1e6)] = 60
+    engine: str = ""
+    name: str = ""
+
+
 class Profile(Struct, frozen=True, kw_only=True):
     frame: str = ""
     channels: tuple[str, ...] = ()
@@ -113,6 +120,7 @@ class Config(Struct, frozen=True, kw_only=True):
     github: GitHub = field(default_factory=GitHub)
     drive: Drive = field(default_factory=Drive)
     temporal: Temporal | None = None
+    runners: Runners = field(default_factory=Runners)
     profiles: dict[str, Profile] = {}
 
     def find_repo(self, name: str) -> Repo | None:

@@ -25,6 +25,10 @@ def tidy(config: Config, folder: Path) -> Config:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise DrewError(f"`repos` has {twice} twice.")
     _check_drive(config.drive)
+    _check_address(config.runners.listen, "runners.listen")
+    _check_address(config.runners.engine, "runners.engine")
+    if (config.runners.listen or config.runners.engine) and not config.temporal:
+        raise DrewError("[runners] needs a [temporal] table, since turns reach runners through its task queues.")
     return replace(
         config,
         audit_dir=_path(config.audit_dir or platformdirs.user_state_dir("drew"), folder),
@@ -76,14 +80,18 @@ def _slack(slack: Slack) -> Slack:
 def _github(github: GitHub, folder: Path) -> GitHub:
     if bool(github.app_id) != bool(github.private_key_file):
         raise DrewError("`github.app_id` and `github.private_key_file` go together. Set both, or neither.")
-    listen = re.fullmatch(r".+:(\d{1,5})", github.webhook_listen)
-    if github.webhook_listen and not (listen and int(listen[1]) < 65536):
-        raise DrewError('`github.webhook_listen` must be host:port, such as "127.0.0.1:8787".')
+    _check_address(github.webhook_listen, "github.webhook_listen")
     return replace(
         github,
         api_url=_url(github.api_url, "github.api_url"),
         private_key_file=github.private_key_file and _path(github.private_key_file, folder),
     )
+
+
+def _check_address(typed: str, key: str) -> None:
+    address = re.fullmatch(r"[\w.:\[\]-]+:(\d{1,5})", typed, re.ASCII)
+    if typed and not (address and int(address[1]) < 65536):
+        raise DrewError(f'`{key}` must be host:port, such as "127.0.0.1:8787".')
 
 
 def _check_drive(drive: Drive) -> None:

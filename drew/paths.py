@@ -71,6 +71,10 @@ class Paths:
     def gateway(self) -> Path:
         return SOCKET_VOLUME_PATH / self.installation if socket_volume() else self.root / "gateway"
 
+    @property
+    def drain_request(self) -> Path:
+        return self.root / "drain"
+
     def attachments(self, chat_id: str) -> Path:
         return self.chat(chat_id) / "attachments"
 

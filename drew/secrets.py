@@ -16,6 +16,7 @@ class Secrets:
     github_token: str = ""
     github_webhook_secret: str = ""
     temporal_api_key: str = ""
+    drew_runner_secret: str = ""
 
     def redact(self, text: str) -> str:
         for secret in filter(None, astuple(self)):

@@ -41,7 +41,9 @@ class Janitor:
         return not self._lanes.busy and not self._nudge.is_set()
 
     def _step(self) -> None:
-        self._ledger.commit(cleanup.with_cleanups_claimed(self._ledger.state, self._config, self._clock()))
+        self._ledger.commit(
+            cleanup.with_cleanups_claimed(self._ledger.state, self._runner.leaving(), self._config, self._clock())
+        )
         for chat in self._ledger.state.chats.values():
             if chat.cleaning and chat.id not in self._reserved:
                 self._lanes.ensure(chat.id)

@@ -37,6 +37,20 @@ class Locked(DrewError):
 
 @contextlib.contextmanager
 def open_ledger(paths: Paths, holder: str) -> Iterator["Ledger"]:
+    with holding_lock(paths, holder):
+        yield Ledger(paths, read_state(paths))
+
+
+def holder_of(paths: Paths) -> str:
+    try:
+        with holding_lock(paths, "a drew command"):
+            return ""
+    except Locked as locked:
+        return locked.holder
+
+
+@contextlib.contextmanager
+def holding_lock(paths: Paths, holder: str) -> Iterator[None]:
     """Holds the file lock until the block ends. `holder` is what a process that finds it locked is told."""
     try:
         paths.root.mkdir(parents=True, exist_ok=True)
@@ -52,7 +66,7 @@ def open_ledger(paths: Paths, holder: str) -> Iterator["Ledger"]:
         lock.truncate(0)
         lock.write(f"{holder} (pid {os.getpid()} on {os.uname().nodename})")
         lock.flush()
-        yield Ledger(paths, read_state(paths))
+        yield
 
 
 class Ledger:

@@ -1,6 +1,7 @@
 """Checks at start. What is set up wrongly stops the engine; what is only out of reach does not."""
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 import aiohttp
 import structlog
@@ -11,8 +12,11 @@ from drew.prices import API_VERSION, model_id
 from drew.secrets import Secrets
 from worker.gateway.credentials import Credentials
 from worker.github_api import GitHubRefused, Json
+from worker.machine import Machine
 
 log = structlog.get_logger()
+
+StartCheck = Callable[[], Awaitable[object]]
 
 
 def require_model_key(secrets: Secrets) -> None:
@@ -44,9 +48,14 @@ async def check_model_key(config: Config, secrets: Secrets, http: aiohttp.Client
         raise Unavailable(f"The model API at {config.model.base_url} does not answer.") from None
 
 
-async def check_github(config: Config, github: Credentials) -> None:
-    for repo in config.repos if github.exist else ():
-        await repo_details(github, repo)
+def credential_checks(
+    config: Config, secrets: Secrets, machine: Machine, http: aiohttp.ClientSession
+) -> list[StartCheck]:
+    return [
+        partial(check_model_key, config, secrets, http),
+        *(partial(repo_details, machine.credentials, repo) for repo in config.repos if machine.credentials.exist),
+        *(mirror.default_branch for mirror in machine.gateway.mirrors.values()),
+    ]
 
 
 async def repo_details(github: Credentials, repo: Repo) -> Json:
@@ -57,9 +66,9 @@ async def repo_details(github: Credentials, repo: Repo) -> Json:
     return details
 
 
-async def tolerating_outages(checks: Iterable[Awaitable[object]]) -> None:
+async def tolerating_outages(checks: Iterable[StartCheck]) -> None:
     for check in checks:
         try:
-            await check
+            await check()
         except Unavailable as outage:
             log.warning("starting without a check", cause=str(outage))

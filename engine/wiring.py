@@ -42,6 +42,7 @@ from engine.slack.workspace import SlackWorkspace
 from engine.tasks import Clock, cancel_all
 from engine.tick import Job, Ticker
 from worker.machine import Machine
+from worker.runner import Runner
 
 SERVICE = "drew engine"
 LONE_COMMAND = "a drew command"
@@ -63,16 +64,20 @@ class Engine:
         self._can_run_turns = False
         self._checking = asyncio.Lock()
 
-        self.machine = Machine(config, secrets, LedgerAuthority(ledger, config, clock), http, clock)
+        authority = LedgerAuthority(ledger, config, clock)
+        self.machine = Machine(config, secrets, authority, http, clock)
+        self._runner: Runner = self.machine.runner
+        self._runner_name: str = config.runner
+        self._remote_link: contextlib.AbstractAsyncContextManager[None] = contextlib.nullcontext()
+        if config.runners.listen:
+            self._use_remote_runners(authority)
         slack = SlackWorkspace(config, secrets, http, clock) if config.slack and secrets.slack_bot_token else None
         github = self.machine.credentials
         self._router = Router(config, secrets, github, http)
         new_prs = NewPrs(ledger, github, clock)
         collector = Collector(ledger, config, new_prs, clock)
         briefing = Briefing(ledger, config, slack, JobLogs(github, http), clock)
-        self.scheduler = Scheduler(
-            ledger, config, self.machine.runner, briefing, collector, clock, None if service else set()
-        )
+        self.scheduler = Scheduler(ledger, config, self._runner, briefing, collector, clock, None if service else set())
         self._outbox = Outbox(ledger, slack)
         self.watcher = Watcher(ledger, config, github, self._health, clock)
         self._jobs: dict[str, Job] = {"sweep": self._sweep, "new PRs": new_prs.sweep, "watcher": self.watcher.tick}
@@ -84,7 +89,7 @@ class Engine:
         self._idle_checks = [self.scheduler.is_idle, self._outbox.is_idle, self.watcher.is_idle]
         self._start_checks: list[Callable[[], Awaitable[object]]] = []
         self._rebuild = Rebuild(ledger, config, slack, self._router, clock) if slack else None
-        self._janitor = Janitor(ledger, config, self.machine.runner, self.scheduler.reserved, clock)
+        self._janitor = Janitor(ledger, config, self._runner, self.scheduler.reserved, clock)
         self._jobs["janitor"] = self._janitor.tick
         if slack:
             self._add_slack(slack)
@@ -132,6 +137,13 @@ class Engine:
             self._parts += [side.listener.run, side.progress.run]
             self._start_checks += [side.listener.check, side.backstop.mark_channels]
 
+    def _use_remote_runners(self, authority: LedgerAuthority) -> None:
+        require_temporal()
+        from engine.temporal.remote_runner import RemoteRunner
+
+        self._runner = remote = RemoteRunner(self._config, self._secrets, authority)
+        self._runner_name, self._remote_link = "link", remote.running()
+
     def _add_drives(self, settings: Temporal) -> None:
         require_temporal()
         from engine.temporal.connection import Connection
@@ -146,10 +158,10 @@ class Engine:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
-            for mirror in self.machine.gateway.mirrors.values():
-                mirror.mend()
+            self.machine.mend_mirrors()
             # The gateway first, because turns that outlived the last engine are waiting for it.
             await stack.enter_async_context(self.machine.running())
+            await stack.enter_async_context(self._remote_link)
             if self._service:
                 await self._check_set_up()
                 if listen := self._config.github.webhook_listen:
@@ -165,20 +177,16 @@ class Engine:
         if self._config.slack:
             preflight.require_slack_tokens(self._secrets)
         preflight.require_model_key(self._secrets)
-        checks: list[Callable[[], Awaitable[object]]] = [
-            lambda: preflight.check_model_key(self._config, self._secrets, self._http),
-            lambda: preflight.check_github(self._config, self.machine.credentials),
-            *(mirror.default_branch for mirror in self.machine.gateway.mirrors.values()),
-            *self._start_checks,
-        ]
-        await preflight.tolerating_outages(check() for check in checks)
+        checks = preflight.credential_checks(self._config, self._secrets, self.machine, self._http)
+        await preflight.tolerating_outages([*checks, *self._start_checks])
         await self._ready_for_turns()
 
     async def _ready_for_turns(self) -> None:
         async with self._checking:
             if not self._can_run_turns:
                 preflight.require_model_key(self._secrets)
-                self._health.report(self._config.runner, True, await self.machine.get_ready())
+                get_ready = self.machine.get_ready if self._runner is self.machine.runner else self._runner.check
+                self._health.report(self._runner_name, True, await get_ready())
                 self._can_run_turns = True
 
     async def _admit(self, chat_id: str) -> None:
@@ -196,9 +204,9 @@ class Engine:
         self.scheduler.nudge.set()
         try:
             await self.scheduler.sweep()
-            self._health.report(self._config.runner, True, await self.machine.runner.check())
+            self._health.report(self._runner_name, True, await self._runner.check())
         except (Unavailable, DrewError) as trouble:
-            self._health.report(self._config.runner, False, str(trouble))
+            self._health.report(self._runner_name, False, str(trouble))
 
     async def tick(self) -> dict[str, str]:
         if not self._service:
@@ -215,7 +223,7 @@ class Engine:
 
     async def export(self, chat: Chat) -> Exported:
         mirror = self.machine.gateway.mirrors[self._config.repo(chat.repo).name.lower()]
-        return await gather_export(self.ledger, self.scheduler, self.machine.runner, mirror, chat)
+        return await gather_export(self.ledger, self.scheduler, self._runner, mirror, chat)
 
     def is_idle(self) -> bool:
         return all(is_idle() for is_idle in self._idle_checks)
@@ -227,11 +235,15 @@ class Engine:
         running = sum(1 for chat in state.chats.values() if chat.run)
         since_tick = f"last ran {duration(now - self.ticker.last_at)} ago" if self.ticker.last_at else "has not run yet"
         slots = f"{running} of {self._config.max_running_turns} in use"
-        return self._health.checks | {
-            "tick": Check(True, since_tick),
-            "outbox": Check(not parked, f"{count(outbox_depth(state), 'post')} waiting{trouble}"),
-            "turn slots": Check(None, f"paused; {slots}") if state.paused else Check(True, slots),
-        }
+        return (
+            self._health.checks
+            | self._runner.health()
+            | {
+                "tick": Check(True, since_tick),
+                "outbox": Check(not parked, f"{count(outbox_depth(state), 'post')} waiting{trouble}"),
+                "turn slots": Check(None, f"paused; {slots}") if state.paused else Check(True, slots),
+            }
+        )
 
 
 @contextlib.asynccontextmanager

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from engine.github.watcher import Watcher
 from tests.rig import programs
+from tests.rig.fleet import Fleet
 from tests.rig.temporal import Drives, TemporalServer
 from tests.rig.world import World
 
@@ -26,6 +27,13 @@ def on_runners(*runners):
 
 
 on_both_runners = on_runners("process", "docker")
+
+
+def on_every_runner(test):
+    """The runner contract: `pytest -m contract`."""
+    return pytest.mark.contract(on_runners("process", "docker", "remote")(test))
+
+
 in_docker = on_runners("docker")
 
 
@@ -35,9 +43,11 @@ def runner():
 
 
 @pytest.fixture
-async def world(tmp_path, runner):
-    require(runner == "docker" and programs.why_no_docker())
-    async with World(tmp_path, runner) as world:
+async def world(tmp_path, runner, request):
+    require(runner != "process" and programs.why_no_docker())
+    async with World(tmp_path, "process" if runner == "process" else "docker") as world:
+        if runner == "remote":
+            world.fleet = Fleet(world, request.getfixturevalue("temporal_server"))
         yield world
     world.check_clean()
 

@@ -67,6 +67,11 @@ class Machine:
         if self._docker and repo.image:
             await self._docker.call(lambda api: check_built_on_worker(api, repo.image))
 
+    def mend_mirrors(self) -> None:
+        """Only for the process that holds the lock on `audit_dir`, and before it runs a turn."""
+        for mirror in self.gateway.mirrors.values():
+            mirror.mend()
+
     async def fill_mirrors(self) -> None:
         """The first fetch of a large repository should not come out of a turn's time."""
         for mirror in self.gateway.mirrors.values():

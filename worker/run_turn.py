@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import msgspec
@@ -14,6 +14,7 @@ from drew.config import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.grant import Authority, TokenIssued
 from drew.paths import Paths, TurnFolder
+from drew.protocol import Check
 from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 from worker.gateway.server import Gateway
 from worker.launch import launch_for, lay_out
@@ -49,6 +50,12 @@ class LocalRunner:
 
     async def check(self) -> str:
         return await self._sandbox.check()
+
+    def health(self) -> dict[str, Check]:
+        return {}
+
+    def leaving(self) -> Collection[str]:
+        return ()
 
     async def start(self, spec: TurnSpec) -> Outcome | None:
         workspace = self._workspace(spec.turn)

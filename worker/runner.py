@@ -1,16 +1,23 @@
 """The runner seam. Every call may be repeated, because recovery is the normal path run again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol
 
 from drew.paths import TurnFolder
+from drew.protocol import Check
 from drew.turn import Outcome, TurnId, TurnSpec, WorkspaceId
 
 
 class Runner(Protocol):
     async def check(self) -> str:
         """Says what runs turns here, or raises `DrewError` with what is missing."""
+
+    def health(self) -> dict[str, Check]:
+        """A line for each machine, beyond this one, that runs turns."""
+
+    def leaving(self) -> Collection[str]:
+        """Chats whose workspaces should be discarded as soon as they are idle, because their machine is going."""
 
     async def start(self, spec: TurnSpec) -> Outcome | None:
         """Returns an outcome when the turn cannot begin."""

@@ -13,6 +13,7 @@ from drew.errors import DrewError, Unavailable
 from engine.cli.chat import chat
 from engine.cli.common import ChatId, ConfigOption, ask, config_from, show, tell
 from engine.cli.logs import logs
+from engine.cli.runner import runner
 from engine.cli.set_up import doctor, init
 from engine.cli.status import status
 
@@ -51,6 +52,7 @@ def engine(context: typer.Context, config: ConfigOption = None) -> None:
     asyncio.run(serve(config_from(context, config)))
 
 
+app.command()(runner)
 app.command()(init)
 app.command()(doctor)
 app.command()(chat)

@@ -54,6 +54,16 @@ async def doctor(config: Config, secrets: Secrets) -> int:
 
                 findings.ok("Temporal", await Connection(config.temporal, secrets).check())
         _check_profiles(findings, config)
+        if config.runners.engine:
+            with findings.checking("Link"):
+                require_temporal()
+                from engine.temporal.link_client import LinkClient
+
+                await LinkClient(config.runners, secrets.drew_runner_secret, http).call("/ping", patience_s=0)
+                findings.ok("Link", f"the engine at {config.runners.engine} knows this runner's secret")
+        for name, check in engine.items():
+            if name.startswith("runner"):
+                (findings.ok if check.ok else findings.fail)(name.capitalize(), check.detail)
         await _check_turns(findings, config, secrets, http)
     return findings.failures
 
@@ -92,9 +102,12 @@ async def _check_turns(findings: Findings, config: Config, secrets: Secrets, htt
         stack.push_async_callback(asyncio.to_thread, remove_tree, scratch)
         await stack.enter_async_context(machine.running())
         can_run = False
-        with findings.checking(config.runner.capitalize()):
-            findings.ok(config.runner.capitalize(), await machine.check())
-            can_run = bool(secrets.anthropic_api_key)
+        if config.runners.listen:
+            findings.note("Turns", "run on remote runners. Run `drew doctor` on each of them too.")
+        else:
+            with findings.checking(config.runner.capitalize()):
+                findings.ok(config.runner.capitalize(), await machine.check())
+                can_run = bool(secrets.anthropic_api_key)
         for repo in config.repos:
             with findings.checking(repo.name):
                 await _check_access(findings, machine.credentials, repo)

@@ -11,6 +11,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 STEP_DRIVE = "step_drive"
+RUN_JOB = "run_job"
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,28 @@ class PrDrive:
     @workflow.query
     def status(self) -> Report:
         return Report(self._drive, self._steps, self._last_signal)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    key: str
+    queue: str
+    lost_after_s: float
+
+
+@workflow.defn(name="RunJob")
+class RunJob:
+    @workflow.run
+    async def run(self, delivery: Delivery) -> str:
+        """One attempt, ever: a turn that was cut off may already have pushed or commented."""
+        ending: str = await workflow.execute_activity(
+            RUN_JOB,
+            delivery.key,
+            task_queue=delivery.queue,
+            result_type=str,
+            schedule_to_start_timeout=timedelta(seconds=delivery.lost_after_s),
+            heartbeat_timeout=timedelta(seconds=delivery.lost_after_s),
+            start_to_close_timeout=timedelta(days=7),
+            retry_policy=RetryPolicy(maximum_attempts=1),
+        )
+        return ending

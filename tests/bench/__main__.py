@@ -3,13 +3,13 @@
 import asyncio
 import sys
 
-from tests.bench import console, latency, scale
+from tests.bench import console, latency, runners, scale
 from tests.rig import programs
 
 BENCHMARKS = [
     *(latency.warm_reply, latency.first_mention, latency.large_repository, latency.eyes_and_stop, latency.webhook),
     *(latency.prompt_cache, latency.burst, scale.stored_chats, scale.watches, scale.slack_backstop, scale.memory),
-    console.console,
+    *(console.console, runners.runners),
 ]
 
 programs.forget_machine_settings()

@@ -7,7 +7,7 @@ import msgspec
 
 from drew.conversion import convert
 from engine.ledger_file import read_record, read_state
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.drew.factories import CONFIG, NOW
 from tests.rig.agent import commit, open_pr, push_new
 from tests.rig.waiting import until
@@ -18,7 +18,7 @@ DAY_S = 86400
 
 
 def has_checkout(world, chat_id):
-    return (world.paths.chat(chat_id) / "checkout").exists()
+    return (world.workspace(chat_id) / "checkout").exists()
 
 
 async def test_an_idle_chat_is_done_then_archived_and_a_mention_still_revives_it(world):
@@ -43,7 +43,7 @@ async def test_an_idle_chat_is_done_then_archived_and_a_mention_still_revives_it
     assert thread.chat.id == chat_id and "fix the cart" in world.model.requests[-1].prompt
 
 
-@on_both_runners
+@on_every_runner
 async def test_over_the_cap_a_workspace_goes_and_its_unpushed_work_reaches_the_cold_turn(world):
     await world.start(chat_max_workspaces=1)
     work = (

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from drew.protocol import Pause
+from tests.conftest import on_every_runner
 from tests.rig.agent import commit, open_pr, push_new
 from tests.standins.model import Fail, bash
 from tests.standins.slack import ALICE, BOB
@@ -137,6 +138,7 @@ async def test_in_a_write_chat_someone_elses_message_is_a_read_turn_of_its_own(w
     assert world.repo.head("drew/bob") is None
 
 
+@on_every_runner
 async def test_stop_watching_takes_a_branch_out_of_the_write_set_at_once_and_for_good(world):
     world.model.script(bash(f"{push_new('drew/x')} && {open_pr('drew/x')}"))
     held = world.model.hold()

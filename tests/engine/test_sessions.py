@@ -3,7 +3,7 @@
 import pytest
 
 from drew.protocol import Send
-from tests.conftest import on_both_runners
+from tests.conftest import on_both_runners, on_every_runner
 from tests.rig.waiting import until
 from tests.standins.model import Fail, Say, Use, bash
 
@@ -101,7 +101,7 @@ async def test_a_failure_is_one_line_and_never_an_answer(world, step, line):
     assert "\n" not in reply["reply"] and "127.0.0.1" not in reply["reply"]
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_turn_past_its_time_limit_is_ended_and_can_be_continued(world):
     await world.start(chat_read_timeout_s=3)
     world.model.script(bash("sleep 600"))
@@ -125,7 +125,7 @@ async def test_a_cold_turn_takes_a_200_kb_thread(world):
     assert world.model.requests[0].prompt.count("é") == 60 * 3500
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_5_mb_line_reaches_the_transcript_whole(world):
     make = "python3 -c \"print('needle'); [print('é' * 49) for _ in range(52000)]\" > big.txt"
     file = {"file_path": "big.txt"}
@@ -183,7 +183,7 @@ async def test_spend_is_the_sum_of_each_turns_own_cost(world):
     assert sum(world.state.spend_by_day.values()) == 3
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
     world.model.script(bash("kill -9 $PPID", **ONE_DOLLAR))
     thread = await world.mention("hello")
@@ -191,7 +191,7 @@ async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
     assert (thread.chat.spend_usd, thread.chat.spend_estimated) == (1, True)
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_turn_whose_container_is_gone_is_reaped_and_the_session_resumes(world):
     thread = await answered_thread(world)
     held = world.model.hold()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from drew.attachments import Attachment, may_see_token
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.rig import programs
 from tests.rig.agent import commit, push_new
 from tests.rig.repository import git
@@ -86,7 +86,7 @@ async def test_progress_makes_no_call_while_an_answer_waits_in_its_channel(world
     assert methods[-1] == "chat.update" and set(methods[:-1]) == {"chat.postMessage"}
 
 
-@on_both_runners
+@on_every_runner
 async def test_attachments_reach_the_agent_from_the_message_the_thread_and_a_forward(world):
     await world.start()
     add = world.slack.add_file
@@ -142,7 +142,7 @@ def test_the_token_goes_only_to_slacks_file_host_and_a_name_is_only_a_name():
     assert Attachment(id="F1", name="../$(x) y.PNG").file_name == "F1-.._x_y.PNG"
 
 
-@on_both_runners
+@on_every_runner
 async def test_files_in_the_outbox_are_uploaded_once_and_links_are_not_followed(world, tmp_path):
     (tmp_path / "private").write_text("the host's")
     world.slack.fail("files.completeUploadExternal", "drop_after")
@@ -187,7 +187,7 @@ async def test_a_direct_message_needs_no_mention_and_the_backstop_covers_it(worl
     await thread.expect_answer()
 
 
-@on_both_runners
+@on_every_runner
 async def test_an_export_has_the_work_and_its_line_resumes_the_session_with_the_real_cli(world, tmp_path):
     work = f"{push_new('drew/x')} && {commit('unpushed.py')} && echo loose > loose.py && git rm -q README.md"
     thread, _ = await world.run(f"{work} && git config alias.planted '!true'", text="fix the cart")

@@ -1,5 +1,5 @@
 from drew.protocol import RaiseCap
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.standins.model import Say, bash
 
 ONE_DOLLAR = {"input_tokens": 100_000, "output_tokens": 30_000}
@@ -14,7 +14,7 @@ async def test_the_budget_that_is_left_bounds_a_running_turn(world):
     assert len(thread.posts) == 1 and len(world.model.requests) == 3
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_second_claude_in_the_turn_is_counted_and_refused_at_the_cap(world):
     await world.start(chat_spend_cap_usd=1.5)
     second = "CLAUDE_CONFIG_DIR=~/second env -u CLAUDECODE $DREW_CLAUDE -p moonlighting </dev/null"
@@ -22,7 +22,7 @@ async def test_a_second_claude_in_the_turn_is_counted_and_refused_at_the_cap(wor
     world.model.default = lambda _: Say("Side job done.", **ONE_DOLLAR)
     thread = await world.mention("hello")
     await thread.expect("spent ~$2.01 of its $1.50 cap")
-    said = (world.paths.chat(thread.chat.id) / "home/said").read_text()
+    said = (world.workspace(thread.chat.id) / "home/said").read_text()
     assert said.count("Side job done.") == 2 and "DREW refused this (spend-cap)" in said
     assert len(world.model.served) == 3
 

@@ -1,8 +1,8 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.standins.model import bash
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_reply_resumes_the_session_in_the_same_checkout(world):
     world.model.script(bash("cat cart.py; touch left-behind"), "It **sums** the prices.")
     thread = await world.mention("what does total do?")

@@ -1,8 +1,8 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.standins.slack import BOB
 
 
-@on_both_runners
+@on_every_runner
 async def test_two_replies_during_a_turn_become_one_turn(world):
     world.count_containers()
     held = world.model.hold()

@@ -1,13 +1,13 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
 
-@on_both_runners
+@on_every_runner
 async def test_stop_removes_the_container_and_keeps_the_session(world):
     world.model.script(bash("touch began; sleep 600"))
     thread = await world.mention("why are the tests slow?")
-    await until((world.paths.chat(thread.chat.id) / "checkout/began").exists)
+    await until((world.workspace(thread.chat.id) / "checkout/began").exists)
     await thread.reply("and the build?")
 
     await thread.reply("stop")

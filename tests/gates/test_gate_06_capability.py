@@ -1,8 +1,8 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.rig.agent import commit
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_read_push_and_a_push_outside_the_write_set_are_refused(world):
     pr, other = world.open_pr(), world.open_pr("bob/shipping")
     before = world.repo.refs()

@@ -1,4 +1,4 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_both_runners, on_every_runner
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
@@ -15,7 +15,7 @@ async def test_with_the_listener_down_the_tick_runs_the_turn(world):
     assert world.slack.connections == 0
 
 
-@on_both_runners
+@on_every_runner
 async def test_a_turn_is_adopted_after_the_engine_is_killed(world):
     await world.start(as_process=True, profiles=PATIENT)
     held = world.model.hold()

@@ -1,9 +1,9 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_every_runner
 from tests.rig.console import open_console
 from tests.standins.model import bash
 
 
-@on_both_runners
+@on_every_runner
 async def test_the_console_shows_a_live_turn_stops_it_and_runs_a_local_turn(world):
     world.model.script(bash("sleep 600", input_tokens=100_000, output_tokens=30_000))
     thread = await world.mention("why are the tests slow?")

@@ -46,6 +46,7 @@ class World:
         self.log = []
         self.running = None
         self.drives = None
+        self.fleet = None
         self.most_containers_at_once = 0
         self._skipped_s = 0
         self.model = ModelStandIn()
@@ -83,6 +84,8 @@ class World:
         try:
             await self.stop()
         finally:
+            if self.fleet:
+                await self.fleet.close()
             self.containers.close()
             await self.slack.close()
             await self.model.close()
@@ -150,6 +153,8 @@ class World:
                 await engine.stop()
             raise
         self.running = engine
+        if self.fleet and not self.fleet.machines:
+            await self.fleet.add()
         if wait_for_slack and self.config["slack"] and not self.slack.down:
             await self.slack.connected()
 
@@ -177,6 +182,10 @@ class World:
 
     def _turn_folders(self):
         return sorted(self.paths.root.glob("chats/*/turns/*"))
+
+    def workspace(self, chat_id):
+        """The chat's folder on the machine that runs its turns."""
+        return (self.fleet.machines[0].paths if self.fleet else self.paths).chat(chat_id)
 
     def count_containers(self):
         """From now on, each model request notes how many containers its chat has."""

@@ -11,6 +11,7 @@ import aiohttp
 from aiohttp import web
 
 from drew.config import Config
+from drew.errors import Unavailable
 from drew.grant import Authority, Grant
 from drew.paths import Paths, socket_address
 from drew.secrets import Secrets
@@ -91,6 +92,18 @@ class Gateway:
         return grant if grant and grant.repo.lower() in self.mirrors else None
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            return await self._serve(request)
+        except Unavailable as outage:
+            # With no word from the engine nothing is passed. It may only be restarting, so the CLI is to try again.
+            text = refusal_text(refusals.cannot_check(str(outage)))
+            return (
+                model_error(503, text, retry=True)
+                if request.path.startswith("/v1/")
+                else web.Response(status=503, text=text)
+            )
+
+    async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
         token = request.headers.get("x-api-key") or request.headers.get("Authorization", "").rpartition(" ")[2]
         grant = await self._grant(presented := token_hash(token))
         if grant is None:
@@ -120,7 +133,7 @@ class Gateway:
                     egress_door.status_line(403, await record_refusal(self._authority, grant, refused.refusal))
                 )
 
-        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError):
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, Unavailable, asyncio.LimitOverrunError):
             head = (await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), 30)).decode("latin-1")
             if grant := await self._grant(token_hash(egress_door.token_in(head))):
                 await asyncio.wait([self._for_turn(grant, serve(head, grant))])
