@@ -27,6 +27,7 @@ def schedule(
 ) -> State:
     """`occupied` chats may still have a container, though their turn is settled. `only` limits which chats count."""
     chats = [chat for chat in state.chats.values() if _wants_turn(chat) and (only is None or chat.id in only)]
+    state = _with_waits_over(state, config, now)
     running = {chat.id for chat in chats if chat.run}
     free = config.max_running_turns - len(running | set(occupied))
     soon_free = config.max_running_turns - len(running)
@@ -43,6 +44,14 @@ def schedule(
                 chat = _claim_pending(chat, now) if chat.pending else _claim_event(chat, now)
                 free -= 1
         state = state.with_chat(chat)
+    return state
+
+
+def _with_waits_over(state: State, config: Config, now: float) -> State:
+    """An event that waited may have passed. The chat must be told again the next time that it waits."""
+    over = [chat for chat in state.chats.values() if chat.waiting_for and not _wants_turn(chat)]
+    for chat in over if over and not brake_on(state, config, now) else ():
+        state = state.with_chat(replace(chat, waiting_for=""))
     return state
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from drew import cleanup
 from drew.config import Config
-from drew.errors import DrewError
+from drew.errors import DrewError, Unavailable
 from drew.turn import WorkspaceId
 from engine.ledger import Ledger
 from engine.tasks import Clock, Lanes, on_every_change
@@ -66,7 +66,8 @@ class Janitor:
         try:
             async with self._at_once:
                 saved = await self._runner.discard(WorkspaceId(chat.id, chat.repo, chat.turns))
-        except DrewError as error:
+        except (DrewError, Unavailable, OSError) as error:
+            # Not tried again at once: the chat can start no turn while it is being cleaned.
             log.warning("a workspace is kept, as its work could not be saved", chat=chat_id, cause=str(error))
             self._ledger.update_chat(chat_id, lambda chat: cleanup.not_cleaned(chat, self._clock()))
         else:

@@ -39,7 +39,7 @@ from engine.scheduler import Scheduler
 from engine.slack.rebuild import Rebuild
 from engine.slack.side import SlackSide
 from engine.slack.workspace import SlackWorkspace
-from engine.tasks import Clock, cancel_all
+from engine.tasks import Clock, cancel_all, persist
 from engine.tick import Job, Ticker
 from worker.machine import Machine
 from worker.runner import Runner
@@ -169,7 +169,9 @@ class Engine:
                     await stack.enter_async_context(webhook_endpoint(listen, secret, self.watcher.hint))
             self.watcher.forget_judgements()
             await stack.enter_async_context(self.control.listening())
-            stack.push_async_callback(cancel_all, *[asyncio.create_task(part()) for part in self._parts])
+            stack.push_async_callback(
+                cancel_all, *[asyncio.create_task(persist("engine", part)) for part in self._parts]
+            )
             await asyncio.sleep(0)
             yield
 

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,11 @@ def driven(world, clocks, request, monkeypatch):
         world.drives = Drives(world, request.getfixturevalue("temporal_server"), longest_sleep_s=0.1)
     if clocks == "temporal":
         monkeypatch.setattr(Watcher, "_each_repo", lambda *_, **__: asyncio.sleep(0))
+
+
+@pytest.fixture
+def curl(runner):
+    require(runner == "process" and not shutil.which("curl") and "curl is not on PATH: install it")
 
 
 @pytest.fixture

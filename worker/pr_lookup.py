@@ -17,11 +17,12 @@ BY_BRANCH = f"""query PrsByBranch($owner: String!, $name: String!, $branch: Stri
     }}
   }}
 }}"""
-_PLACE = "pullRequest { number repository { nameWithOwner } }"
-BY_NODE = f"""query PlaceOfNode($id: ID!) {{
+_PLACE = "pullRequest { number repository { id } }"
+BY_NODE = f"""query PlaceOfNode($owner: String!, $name: String!, $id: ID!) {{
+  repository(owner: $owner, name: $name) {{ id }}
   node(id: $id) {{
-    ... on Repository {{ nameWithOwner }}
-    ... on PullRequest {{ number repository {{ nameWithOwner }} }}
+    ... on Repository {{ id }}
+    ... on PullRequest {{ number repository {{ id }} }}
     ... on PullRequestReviewThread {{ {_PLACE} }}
     ... on PullRequestReviewComment {{ {_PLACE} }}
     ... on PullRequestReview {{ {_PLACE} }}
@@ -72,8 +73,13 @@ async def opened_by_drew(github: Credentials, repo: str, branch: str) -> list[Pr
     return [pr for pr in await prs_of_branch(github, repo, branch) if pr.by_drew and pr.state == "open"]
 
 
-async def place_of_node(github: Credentials, repo: str, node_id: str) -> tuple[str, int]:
-    """The repository that a node is in, and its pull request or 0. Any other kind of node is nowhere."""
-    node = _data(await github.graphql(repo, BY_NODE, id=node_id)).get("node") or {}
+async def pr_of_node(github: Credentials, repo: str, node_id: str) -> int | None:
+    """The number of the node's pull request, 0 for the repository itself, and None for anything else.
+
+    By id, because a repository that was renamed answers to its old name and reports its new one.
+    """
+    data = _data(await github.graphql(repo, BY_NODE, "read", **owner_and_name(repo), id=node_id))
+    node = data.get("node") or {}
     pr = node.get("pullRequest") or node
-    return (pr.get("repository") or pr).get("nameWithOwner", "").lower(), pr.get("number", 0)
+    is_ours = data.get("repository") and (pr.get("repository") or pr).get("id") == data["repository"]["id"]
+    return int(pr.get("number", 0)) if is_ours else None

@@ -27,13 +27,7 @@ def chat(
     if chat_id is not None and not chat_id.strip():
         raise DrewError("--id is empty. Leave it out to start a new chat.")
     request = Send(text=_text_of(turn), chat=chat_id or "", repo=repo)
-    reply = asyncio.run(_run_turn(config_from(context, config), request))
-    if as_json:
-        print(msgspec.json.encode(reply).decode())
-    elif reply.ok:
-        show(reply.reply)
-    for file in reply.files:
-        tell(f"file {file}")
+    reply = asyncio.run(_run_turn(config_from(context, config), request, as_json))
     if not reply.ok:
         raise DrewError(reply.reply)
 
@@ -49,22 +43,38 @@ def _text_of(turn: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-async def _run_turn(config: Config, request: Send) -> TurnReply:
-    queued: list[str] = []
+async def _run_turn(config: Config, request: Send, as_json: bool) -> TurnReply:
+    chat_id, is_ours_running = "", not request.chat
 
     def on_notice(notice: Notice) -> None:
+        nonlocal chat_id, is_ours_running
         if isinstance(notice, Queued):
-            queued.append(notice.chat)
+            chat_id = notice.chat
             tell("\n".join((f"chat {notice.chat}", *notice.lines)))
         elif isinstance(notice, TurnEvent):
+            is_ours_running = True
             for call in tool_calls(parse_event(bytes(notice.event))):
                 tell(f"  {tool_line(call)}")
 
     async with engine_client(config) as client:
         try:
-            return msgspec.convert(await client.call(request, on_notice), TurnReply)
+            reply = msgspec.convert(await client.call(request, on_notice), TurnReply)
         except asyncio.CancelledError:
-            # Ctrl-C. Left alone, the turn would go on spending with nobody to read its answer.
-            for chat_id in queued:
+            # Ctrl-C. Our turn must not go on spending, but a stop now might end someone else's, which is ahead of it.
+            if chat_id and is_ours_running:
                 tell(await client.call(Stop(chat=chat_id)))
+            elif chat_id:
+                tell(f"The message will still run. `drew stop {chat_id}` drops it.")
             raise
+        # Here, because with no engine this command may stay on to finish other commands' turns.
+        _print(reply, as_json)
+        return reply
+
+
+def _print(reply: TurnReply, as_json: bool) -> None:
+    if as_json:
+        print(msgspec.json.encode(reply).decode(), flush=True)
+    elif reply.ok:
+        show(reply.reply)
+    for file in reply.files:
+        tell(f"file {file}")

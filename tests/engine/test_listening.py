@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.bench.latency import answered_burst
 from tests.rig.waiting import until
 from tests.standins.slack import ALICE, BOB, GUEST, OUTSIDER
 
@@ -183,3 +184,9 @@ async def test_an_answer_keeps_its_code_and_pings_only_people_in_the_thread(worl
     post = await (await world.mention("how is f called?")).expect("see")
     assert "```\nf(**a, **b)\n```" in post and "pkg/__init__.py" in post
     assert post.count("<") == 1 and f"<@{ALICE}>" in post
+
+
+async def test_a_burst_is_answered_completely_in_order_and_a_thread_at_a_time(world):
+    await world.start(max_running_turns=1)
+    order = await answered_burst(world, threads_count=4, each=3)
+    assert len(set(order[:4])) == 4

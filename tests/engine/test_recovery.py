@@ -173,8 +173,9 @@ async def test_a_docker_outage_is_said_once_and_recovered_from(world, monkeypatc
 def small_disk(tmp_path):
     folder = tmp_path / "audit"
     folder.mkdir()
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", folder], capture_output=True)
-    require(mounted.returncode and "a small disk cannot be mounted: run as root on Linux")
+    mount = ["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", folder]
+    is_mounted = shutil.which("mount") and subprocess.run(mount, capture_output=True).returncode == 0
+    require(not is_mounted and "a small disk cannot be mounted: run as root on Linux")
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
 

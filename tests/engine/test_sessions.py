@@ -3,6 +3,7 @@
 import pytest
 
 from drew.protocol import Send
+from tests.bench.latency import unchanged_share
 from tests.conftest import on_both_runners, on_every_runner
 from tests.rig.waiting import until
 from tests.standins.model import Fail, Say, Use, bash
@@ -205,3 +206,7 @@ async def test_a_turn_whose_container_is_gone_is_reaped_and_the_session_resumes(
     await thread.reply("so?")
     await thread.expect_answer()
     assert len({request.session for request in world.model.requests}) == 1
+
+
+async def test_each_turns_request_begins_with_the_whole_of_the_last_so_the_prompt_cache_holds(world):
+    assert await unchanged_share(world) == 1

@@ -128,6 +128,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("spoil", "cause", "fix"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.usefixtures("curl")
 async def test_the_doctor_names_the_cause_and_the_fix(world, spoil, cause, fix):
     spoil(world)
     [failure] = failures(await world.drew("doctor"))

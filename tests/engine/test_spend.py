@@ -1,4 +1,4 @@
-from drew.protocol import RaiseCap
+from drew.protocol import Pause, RaiseCap, Resume
 from tests.conftest import on_every_runner
 from tests.standins.model import Say, bash
 
@@ -57,3 +57,19 @@ async def test_a_pause_survives_a_restart_and_tells_each_chat_once(world):
     assert (await world.drew("resume")).code == 0
     await thread.expect_answer()
     assert len(world.turns) == 1
+
+
+async def test_a_chat_whose_event_passed_during_a_pause_is_told_of_the_next_pause_too(world):
+    pr = world.open_pr()
+    thread = await world.watch(pr)
+    await world.call(Pause())
+    pr.check("test", "FAILURE")
+    await world.advance(30)
+    await thread.expect("paused")
+    pr.check("test", "SUCCESS")
+    await world.advance(30)
+    for request in (Resume(), Pause()):
+        await world.call(request)
+        await world.settle()
+    await thread.reply("how is it?")
+    await thread.expect("paused")

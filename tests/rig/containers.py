@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import docker
 
@@ -37,8 +38,7 @@ class ProcessContainers:
         self._audit_dir = str(audit_dir)
 
     def _processes(self):
-        listing = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout
-        return [line.split(None, 2) for line in listing.splitlines() if f"{self._audit_dir}/" in line]
+        return [(pid, parent, args) for pid, parent, args in _all_processes() if f"{self._audit_dir}/" in args]
 
     def list(self):
         entrypoints = {pid: parent for pid, parent, args in self._processes() if args.endswith("entrypoint.py")}
@@ -57,3 +57,14 @@ class ProcessContainers:
                     os.kill(int(pid), signal.SIGKILL)
 
     close = destroy
+
+
+def _all_processes():
+    """A slim Linux has no ps, and a Mac no /proc."""
+    if not Path("/proc/self").exists():
+        listing = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout
+        yield from (line.split(None, 2) for line in listing.splitlines())
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            args = (folder / "cmdline").read_bytes().decode(errors="replace").replace("\0", " ").strip()
+            yield folder.name, (folder / "stat").read_bytes().rpartition(b")")[2].split()[1].decode(), args

@@ -56,6 +56,7 @@ async def test_when_a_runner_dies_mid_turn_the_thread_gets_one_line_and_then_a_c
     await until(lambda: not home.containers.list() and not (home.paths.chat(thread.chat.id) / "checkout").exists())
 
 
+@pytest.mark.usefixtures("curl")
 async def test_a_runner_that_cannot_reach_the_engine_lets_nothing_be_pushed_or_spent(world, fleet):
     ask = 'curl -s $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: $ANTHROPIC_API_KEY" -d "{}"'
     wait = "touch ~/ready; until [ -e ~/go ]; do sleep 0.05; done"

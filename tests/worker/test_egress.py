@@ -69,6 +69,7 @@ def fetch(host, port):
 
 
 @on_both_runners
+@pytest.mark.usefixtures("curl")
 async def test_a_turn_reaches_listed_hosts_and_a_refusal_names_the_host_and_the_key(world, port):
     world.configure_repo(egress=[f"localhost:{port}"])
     thread, (unlisted, private) = await world.run(fetch("127.0.0.1", port), fetch("localhost", port))
@@ -83,6 +84,7 @@ async def test_a_turn_reaches_listed_hosts_and_a_refusal_names_the_host_and_the_
 
 
 @on_both_runners
+@pytest.mark.usefixtures("curl")
 async def test_setup_runs_once_for_a_workspace_on_its_own_clock(world, port):
     world.configure_repo(setup=f"{fetch('127.0.0.1', port)} >> ~/installed\necho ran >> ~/runs; sleep 4")
     await world.start(chat_read_timeout_s=4, profiles={"review": {"egress": [f"127.0.0.1:{port}"]}})

@@ -209,6 +209,7 @@ async def test_workflow_edits_can_be_allowed_and_upstreams_own_refusal_is_shown(
 
 
 @on_both_runners
+@pytest.mark.usefixtures("curl")
 async def test_a_token_dies_with_its_turn(world):
     _, [token] = await world.run("echo $GH_TOKEN", text="fix the cart")
     model = f'curl -s $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: {token}" -d "{{}}"'

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 
+import pytest
+
 from tests.conftest import in_docker, on_both_runners
 from tests.rig.repository import git
 from tests.standins.model import KEY
@@ -44,6 +46,7 @@ async def test_no_secret_or_token_is_kept_or_logged(world, monkeypatch):
 
 
 @on_both_runners
+@pytest.mark.usefixtures("curl")
 async def test_the_gateway_refuses_a_push_and_everything_but_plain_model_calls(world):
     def post(path, body, token="$ANTHROPIC_API_KEY"):
         return f"curl -s $ANTHROPIC_BASE_URL{path} -H \"x-api-key: {token}\" -d '{json.dumps(body)}'"

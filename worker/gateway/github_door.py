@@ -21,7 +21,7 @@ from worker.gateway.graphql_rules import GraphqlRequest
 from worker.gateway.mirror import Mirror
 from worker.gateway.visit import Refuse, Visit, to_the_end
 from worker.github_api import Json, graphql_url
-from worker.pr_lookup import opened_by_drew, place_of_node
+from worker.pr_lookup import opened_by_drew, pr_of_node
 
 # On a 403, gh prints its own guess at the cause in place of the message.
 REFUSED = 400
@@ -121,8 +121,7 @@ class GitHubDoor:
                 await self._check_dispatch(action, grant, await mirror.default_branch())
 
     async def _pr_of_node(self, node_id: str, grant: Grant) -> int:
-        repo, number = await place_of_node(self._github, grant.repo, node_id)
-        if repo != grant.repo.lower():
+        if (number := await pr_of_node(self._github, grant.repo, node_id)) is None:
             raise Refuse(refusals.other_repository(grant.repo))
         return number
 

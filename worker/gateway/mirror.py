@@ -55,19 +55,20 @@ class Mirror:
     async def default_branch(self, fresh: bool = False) -> str:
         """Raises `DrewError` for a repository that is wrong, and `Unavailable` for one that is out of reach."""
         if fresh or not self._head_read_at or time.monotonic() - self._head_read_at > _HEAD_FRESH_S:
-            await self._create()
             try:
-                listing = await self.upstream(
-                    "read", "ls-remote", "--symref", "--", self.repo.git_url, "HEAD", timeout_s=30
-                )
+                await self._read_head()
             except GitFailed as error:
                 raise self._explained(error) from None
-            if not (head := re.match(r"ref: refs/heads/(\S+)", listing.decode(errors="replace"))):
-                raise DrewError(f"The repository {self.repo.name} has no default branch. Push a first commit to it.")
-            if head[1] != self._default_branch:
-                await git(self.path, "symbolic-ref", "HEAD", f"refs/heads/{head[1]}")
-            self._default_branch, self._head_read_at = head[1], time.monotonic()
         return self._default_branch
+
+    async def _read_head(self) -> None:
+        await self._create()
+        listing = await self.upstream("read", "ls-remote", "--symref", "--", self.repo.git_url, "HEAD", timeout_s=30)
+        if not (head := re.match(r"ref: refs/heads/(\S+)", listing.decode(errors="replace"))):
+            raise DrewError(f"The repository {self.repo.name} has no default branch. Push a first commit to it.")
+        if head[1] != self._default_branch:
+            await git(self.path, "symbolic-ref", "HEAD", f"refs/heads/{head[1]}")
+        self._default_branch, self._head_read_at = head[1], time.monotonic()
 
     async def refresh(self, on_progress: OnProgress | None = None) -> None:
         asked_at = time.monotonic()
