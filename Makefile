@@ -7,7 +7,7 @@ demo: .venv/.test
 	@$(BIN)/python -u -m tests.demo
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 bench: .venv/.test
 	$(BIN)/python -m tests.bench

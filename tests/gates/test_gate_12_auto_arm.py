@@ -1,5 +1,6 @@
 from tests.conftest import with_each_clock
 from tests.rig.agent import commit, push_new
+from tests.rig.waiting import until
 from tests.standins.model import bash
 from tests.standins.slack import ALICE
 
@@ -13,8 +14,12 @@ async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, g
     world.model.script(bash(f"{push_new('drew/tax')} && {create}"), "I'll drive it to green and let you know.")
     thread = await world.mention("add the tax")
     await thread.expect("I'll drive it")
-    await thread.expect("has a new commit")
     [pr] = world.github.prs()
+
+    def head_is_seen():
+        return thread.chat.watches[0].head.oid == pr.head_oid
+
+    await until(head_is_seen)
 
     pr.check("test", "SUCCESS")
     pr.review("CHANGES_REQUESTED", "The rate is hard-coded.", BOT)
@@ -22,7 +27,7 @@ async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, g
     await world.advance(30)
     await thread.expect("has changes requested by coderabbitai")
     await thread.expect("The rate is a setting now.")
-    await thread.expect("has a new commit")
+    await until(head_is_seen)
     assert "> The rate is hard-coded." in world.turns[1].message
 
     pr.check("test", "SUCCESS")
