@@ -8,6 +8,7 @@ from drew.chat import Chat
 from drew.config import Config
 from drew.state import State
 
+DONE_CHATS_KEPT = 1000
 _SAVE_AGAIN_AFTER_S = 3600
 
 
@@ -42,13 +43,17 @@ def not_cleaned(chat: Chat, now: float) -> Chat:
 
 
 def to_archive(state: State, config: Config, now: float) -> list[Chat]:
+    """Done chats with no workspace: those past their TTL, and the oldest beyond what a commit can carry lightly."""
     awaited = {message.binding for message in state.inbox}
-    expired = (chat for chat in state.chats.values() if _has_expired(chat, config, now) and not chat.has_workspace)
-    return [
-        chat
-        for chat in expired
-        if not (_is_busy(chat) or chat.binding in awaited or ((chat.posts or chat.progress) and not chat.parked))
-    ]
+
+    def is_at_rest(chat: Chat) -> bool:
+        owes_slack = (chat.posts or chat.progress) and not chat.parked
+        return chat.state == "done" and not (
+            chat.has_workspace or _is_busy(chat) or owes_slack or chat.binding in awaited
+        )
+
+    resting = sorted(filter(is_at_rest, state.chats.values()), key=lambda chat: chat.updated_at)
+    return resting[: max(len(resting) - DONE_CHATS_KEPT, sum(_has_expired(chat, config, now) for chat in resting))]
 
 
 def _has_expired(chat: Chat, config: Config, now: float) -> bool:

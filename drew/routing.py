@@ -57,6 +57,11 @@ _QUALIFIES = _any(r"""
     would have, said, says, asked, asks, told, wrote, suggested, kidding, jk, nvm, nevermind, scratch that, ignore,
     leave, instead, myself, hypothetically, theory, dry.run, hands off, here, thread, but, first
 """)
+_MAY_ASK_FOR_WORK = _any("""
+    (?:can|could|would|will) (?:you|u|ya|we|i|someone), ^\\w+ you, you (?:can|could|able|up for),
+    please, pls, plz, mind, possible, chance, how about, let's, go ahead, wanna, want to, care to
+""")
+_ENGLISH = _any("the, is, are, it, this, that, we, did, does, would, which, what, how, why")
 _QUOTED = re.compile(r'"[^"\n]*"|“[^“”\n]*”|(?<!\w)\'[^\'\n]+\'(?!\w)')
 _EMOJI = re.compile(r":[\w+-]+:")
 _CLAUSE = re.compile(r"(?:[^.!?;\n]|\.(?=\w))+[.!?;\n]*")
@@ -76,9 +81,19 @@ def rule_on(text: str) -> Capability | None:
     if not kinds:
         # "yes please" may accept an offer to make a change, which only the conversation can tell.
         return None if re.search(r"\b(yes|yep|yeah|sure|ok|okay|please)\b", words) else "read"
-    if kinds <= {"asks", "link"}:
+    if kinds <= {"asks", "link"} or _is_only_a_question(words):
         return "read"
     return "write" if kinds <= {"request", "link"} and not re.search(rf"\b{_QUALIFIES}", words) else None
+
+
+def _is_only_a_question(words: str) -> bool:
+    """It ends in an English question, and nothing in it asks for work. No model gets to take that for a request."""
+    clauses = [_without_lead(clause) for clause in _CLAUSE.findall(words)]
+    commands = any(re.match(_CHANGE, clause) and "?" not in clause for clause in clauses)
+    asks_for_work = re.search(
+        rf"\b{_MAY_ASK_FOR_WORK}", re.sub(r"\b(?:what|which|how|why)( \w+)? would you", "", words)
+    )
+    return words.rstrip().endswith("?") and bool(re.search(rf"\b{_ENGLISH}", words)) and not (commands or asks_for_work)
 
 
 def _kind(clause: str) -> Clause:

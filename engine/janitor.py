@@ -26,6 +26,7 @@ class Janitor:
         self._runner = runner
         self._reserved = reserved
         self._clock = clock
+        self._is_enabled = False
         self._nudge = asyncio.Event()
         self._lanes = Lanes("janitor", self._clean, self._nudge.set)
         # Each is a container, and a week's chats can expire at once.
@@ -40,7 +41,14 @@ class Janitor:
     def is_idle(self) -> bool:
         return not self._lanes.busy and not self._nudge.is_set()
 
+    def enable(self) -> None:
+        """Saving work takes a container, so a lone command cleans up only if it can run turns."""
+        self._is_enabled = True
+        self._nudge.set()
+
     def _step(self) -> None:
+        if not self._is_enabled:
+            return
         self._ledger.commit(
             cleanup.with_cleanups_claimed(self._ledger.state, self._runner.leaving(), self._config, self._clock())
         )

@@ -91,6 +91,8 @@ class Engine:
         self._rebuild = Rebuild(ledger, config, slack, self._router, clock) if slack else None
         self._janitor = Janitor(ledger, config, self._runner, self.scheduler.reserved, clock)
         self._jobs["janitor"] = self._janitor.tick
+        self._parts.append(self._janitor.run)
+        self._idle_checks.append(self._janitor.is_idle)
         if slack:
             self._add_slack(slack)
         else:
@@ -101,8 +103,8 @@ class Engine:
             self._add_drives(config.temporal)
         self.ticker = Ticker(self._jobs, config.tick_s, self._health, clock)
         if service:
-            self._parts += [self.ticker.run, self._janitor.run, self.machine.fill_mirrors]
-            self._idle_checks += [self.ticker.is_idle, self._janitor.is_idle]
+            self._parts += [self.ticker.run, self.machine.fill_mirrors]
+            self._idle_checks.append(self.ticker.is_idle)
         local_turns = LocalTurns(ledger, config, self._router, clock, self._admit)
         commands = Commands(
             ledger,
@@ -190,6 +192,7 @@ class Engine:
                 get_ready = self.machine.get_ready if self._runner is self.machine.runner else self._runner.check
                 self._health.report(self._runner_name, True, await get_ready())
                 self._can_run_turns = True
+                self._janitor.enable()
 
     async def _admit(self, chat_id: str) -> None:
         await self._ready_for_turns()

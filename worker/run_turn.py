@@ -33,7 +33,8 @@ _STOP_GRACE_S = 3
 # The entrypoint keeps the time limit. This margin is for an agent that has frozen it.
 _OVERTIME_S = 30
 _CHUNK_BYTES = 4 * 2**20
-_LONGEST_LINE_BYTES = 256 * 2**20
+_LONGEST_LINE_BYTES = 64 * 2**20
+_LARGEST_TRANSCRIPT_BYTES = 512 * 2**20
 
 
 class LocalRunner:
@@ -90,15 +91,16 @@ class LocalRunner:
         news_at = time.monotonic()
         try:
             while not (watchdog.done() or os.path.lexists(out / "exit.json")):
-                if _copy_new_lines(out / "transcript.jsonl", transcript):
+                if await _copy_news(out / "transcript.jsonl", transcript):
                     news_at = time.monotonic()
                 await asyncio.sleep(_POLL_S if time.monotonic() - news_at < _QUICK_FOR_S else _SLOW_POLL_S)
             outcome = _exit_record(out) or (watchdog.result() if watchdog.done() else Outcome("lost"))
         finally:
             watchdog.cancel()
-        # Bounded by today's size: something that the agent left behind may write until the container is removed.
-        for _ in range(_size(out / "transcript.jsonl") // _CHUNK_BYTES + 1):
-            _copy_new_lines(out / "transcript.jsonl", transcript)
+        # Bounded by its size now: something that the agent left behind may write until the container is removed.
+        end = _size(out / "transcript.jsonl")
+        while _size(transcript) < end and await _copy_news(out / "transcript.jsonl", transcript):
+            pass
         await self._gateway.finish(turn)
         kept, left_out = await asyncio.to_thread(copy_outbox, self._workspace(turn).outbox(turn.number), folder.files)
         return replace(outcome, files=kept, files_left_out=left_out)
@@ -168,10 +170,14 @@ def _size(path: Path) -> int:
         return 0
 
 
-def _copy_new_lines(source: Path, copy: Path) -> bool:
+async def _copy_news(source: Path, copy: Path) -> bool:
+    """The agent can make the file as long as it likes at no cost, so the copy has a limit, and is off the loop."""
     copied = _size(copy)
-    if _size(source) <= copied:
-        return False
+    has_news = copied < min(_size(source), _LARGEST_TRANSCRIPT_BYTES)
+    return has_news and await asyncio.to_thread(_copy_lines, source, copy, copied)
+
+
+def _copy_lines(source: Path, copy: Path, copied: int) -> bool:
     with open_untrusted(source) as file:
         if file is None:
             return False

@@ -7,11 +7,31 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from drew.cleanup import to_archive
+from drew.config_file import load_config
+from drew.files import write_whole
 from drew.protocol import Tick
 from drew.watch import new_watch
+from engine.ledger import open_ledger
 from tests.bench.latency import time_answer
 from tests.bench.measure import Samples, memory_mb, new_world, row, store_chats
 from tests.rig.waiting import until
+
+
+def _commit_with_none_archived(world, total):
+    """As if all were active. The plain write is the floor: the same bytes, synced and renamed."""
+    commit, floor = Samples(), Samples()
+    with open_ledger(world.paths, "a benchmark") as ledger:
+        first, data = next(iter(ledger.state.chats)), world.paths.ledger.read_bytes()
+        for number in range(100):
+            with commit.timing():
+                ledger.update_chat(first, lambda chat, number=number: replace(chat, title=str(number)))
+            with floor.timing():
+                write_whole(world.paths.root / "floor", data)
+    row(
+        f"{total:,} chats, none archived: ledger commit",
+        f"{commit}; writing its {len(data) / 1e6:.1f} MB alone: {floor}",
+    )
 
 
 async def stored_chats():
@@ -19,7 +39,10 @@ async def stored_chats():
     for total in (100, 1000, 10_000):
         async with new_world() as world:
             store_chats(world, total, active_share=0.1)
+            _commit_with_none_archived(world, total)
             await world.start()
+            while to_archive(world.state, load_config(world.config_file), world.clock()):
+                await world.tick()
             await world.settle()
             reply, commit, ticks[total], status = Samples(), Samples(), Samples(), Samples()
             thread, ledger = await time_answer(world, Samples()), world.running.engine.ledger

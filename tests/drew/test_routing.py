@@ -17,6 +17,11 @@ def test_no_rule_contradicts_a_label():
     assert [message for message in MESSAGES if rule_on(message["text"]) not in (None, message["label"])] == []
 
 
+def test_no_question_in_english_is_left_to_the_model():
+    left = [message["text"] for message in MESSAGES if message["kind"] == "question" and not rule_on(message["text"])]
+    assert [text.split()[0] for text in left] == ["¿Por", "Warum", "est-ce", "PR"]
+
+
 def test_the_rules_settle_the_clear_cases_without_the_model():
     def settled(kind):
         rulings = [rule_on(message["text"]) for message in MESSAGES if message["kind"] == kind]

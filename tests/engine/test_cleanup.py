@@ -5,10 +5,11 @@ from pathlib import Path
 
 import msgspec
 
+from drew.cleanup import to_archive
 from drew.conversion import convert
 from engine.ledger_file import read_record, read_state
 from tests.conftest import on_every_runner
-from tests.drew.factories import CONFIG, NOW
+from tests.drew.factories import CONFIG, NOW, chat, state
 from tests.rig.agent import commit, open_pr, push_new
 from tests.rig.waiting import until
 from tests.standins.model import bash
@@ -154,19 +155,32 @@ def test_jobs_that_cannot_be_converted_are_named_and_spoil_no_other():
         "a number for a ts": good | {"thread_ts": 1.4},
         "no object": 3,
     }
-    state, skipped = convert(jobs, CONFIG, iter("ABCDEF").__next__, NOW)
-    assert [chat.watches[0].pr for chat in state.chats.values()] == [7] and list(skipped) == list(jobs)[1:]
+    converted, skipped = convert(jobs, CONFIG, iter("ABCDEF").__next__, NOW)
+    assert [one.watches[0].pr for one in converted.chats.values()] == [7] and list(skipped) == list(jobs)[1:]
 
 
 async def test_a_version_1_folder_opens_whole(world):
     """Never regenerate this fixture: it is what users have on disk."""
     fixture = Path(__file__).with_name("format_1")
     shutil.copytree(fixture, world.paths.root)
-    state = read_state(world.paths)
-    assert msgspec.json.decode(msgspec.json.encode(state)) == msgspec.json.decode(world.paths.ledger.read_bytes())
+    opened = read_state(world.paths)
+    assert msgspec.json.decode(msgspec.json.encode(opened)) == msgspec.json.decode(world.paths.ledger.read_bytes())
     assert all(
         read_record(world.paths.turn(path.parents[2].name, int(path.parent.name)))
         for path in fixture.glob("chats/*/turns/*/outcome.json")
     )
-    for chat_id in (*state.chats, *(path.stem for path in fixture.glob("archive/chats/*.json"))):
+    for chat_id in (*opened.chats, *(path.stem for path in fixture.glob("archive/chats/*.json"))):
         assert "Turn 1" in (await world.drew("logs", chat_id)).out
+
+
+async def test_lone_commands_keep_the_workspace_cap_too(world):
+    world.configure(slack=None, chat_max_workspaces=1)
+    for _ in range(2):
+        assert (await world.drew("chat", "--turn", "hello")).code == 0
+    assert [has_checkout(world, chat_id) for chat_id in world.state.chats] == [False, True]
+
+
+def test_only_so_many_done_chats_stay_in_the_ledger_and_none_that_has_a_workspace_leaves():
+    done = [chat(f"C{age}", state="done", updated_at=NOW - age, has_workspace=age == 1002) for age in range(1003)]
+    leaving = to_archive(state(*done, chat("active", updated_at=0)), CONFIG, NOW)
+    assert [one.id for one in leaving] == ["C1001", "C1000"]

@@ -8,7 +8,8 @@ import pytest
 
 from tests.conftest import in_docker, on_both_runners
 from tests.rig.repository import git
-from tests.standins.model import KEY
+from tests.standins.model import KEY, bash
+from worker import run_turn
 from worker.docker_runner import CHAT_LABEL, INSTALLATION_LABEL
 from worker.image.build import image_tag
 
@@ -134,3 +135,12 @@ async def test_a_sweep_removes_only_this_installations_orphans(world):
     finally:
         for container in started[:2]:
             container.remove(force=True)
+
+
+async def test_a_transcript_that_the_agent_blows_up_is_copied_only_up_to_a_limit(world, monkeypatch):
+    monkeypatch.setattr(run_turn, "_LONGEST_LINE_BYTES", 2**20)
+    monkeypatch.setattr(run_turn, "_LARGEST_TRANSCRIPT_BYTES", 8 * 2**20)
+    world.model.script(bash("truncate -s 100G $DREW_OUT_DIR/transcript.jsonl"))
+    thread = await world.mention("hello")
+    await thread.expect("no answer")
+    assert world.paths.turn(thread.chat.id, 1).transcript.stat().st_size < 16 * 2**20
