@@ -58,7 +58,7 @@ _QUALIFIES = _any(r"""
     leave, instead, myself, hypothetically, theory, dry.run, hands off, here, thread, but, first
 """)
 _MAY_ASK_FOR_WORK = _any("""
-    (?:can|could|would|will) (?:you|u|ya|we|i|someone), ^\\w+ you, you (?:can|could|able|up for),
+    (?:can|could|would|will) (?:you|u|ya|we|i|someone), ^(?!have|did|do|are|were)\\w+ you, you (?:can|could|able|up for),
     please, pls, plz, mind, possible, chance, how about, let's, go ahead, wanna, want to, care to
 """)
 _ENGLISH = _any("the, is, are, it, this, that, we, did, does, would, which, what, how, why")

@@ -8,10 +8,11 @@ from tests.rig import programs
 from tests.rig.fleet import Fleet
 from tests.rig.temporal import TemporalServer
 
-SLOTS, MODEL_S, TURNS_PER_THREAD = 2, 5, 3
+SLOTS, MODEL_S, TURNS_PER_THREAD = 2, 15, 3
 
 
 async def turns_a_minute(count):
+    """With a thread for each slot, which replies as soon as it is answered."""
     async with new_world() as world:
         with TemporalServer(world.folder) as server:
             world.fleet = Fleet(world, server)
@@ -30,8 +31,8 @@ async def turns_a_minute(count):
                 await thread.expect_answer()
 
             began = time.perf_counter()
-            await asyncio.gather(*(converse() for _ in range(6)))
-            rate = 6 * TURNS_PER_THREAD / (time.perf_counter() - began) * 60
+            await asyncio.gather(*(converse() for _ in range(SLOTS * count)))
+            rate = SLOTS * count * TURNS_PER_THREAD / (time.perf_counter() - began) * 60
             await world.stop()
             await world.fleet.close()
             return rate
