@@ -45,7 +45,7 @@ _EXPLAIN = _any("""
 _ASKS = _any("""
     what, what'?s, why, how, how'?s, where, where'?s, when (?:did|was|will|does|is), which, who, who'?s, whose, is,
     isn't, are, aren't, was, wasn't, were, does, doesn't, did, didn't, has, hasn't, should, shouldn't, shall, am i,
-    anyone, anything, do (?:i|we|you|they), (?:can|could|would|will)(?= .*\\?)
+    anyone, anything, (?:do|have) (?:i|we|you|they), (?:can|could|would|will)(?= .*\\?)
 """)
 # Near the verb, these make it a noun ("fix a was wrong"), or make its object only words ("add some context").
 _NOT_A_CHANGE = _any("""
@@ -58,8 +58,9 @@ _QUALIFIES = _any(r"""
     leave, instead, myself, hypothetically, theory, dry.run, hands off, here, thread, but, first
 """)
 _MAY_ASK_FOR_WORK = _any("""
-    (?:can|could|would|will) (?:you|u|ya|we|i|someone), ^(?!have|did|do|are|were)\\w+ you, you (?:can|could|able|up for),
-    please, pls, plz, mind, possible, chance, how about, let's, go ahead, wanna, want to, care to
+    (?:can|could|would|will) (?:you|u|ya|we|i|someone), ^(?!have|did|do|are|were)\\w+ you,
+    you (?:can|could|able|up for), please, pls, plz, mind, possible, chance, how about, let's, go ahead,
+    wanna, want to, care to
 """)
 _ENGLISH = _any("the, is, are, it, this, that, we, did, does, would, which, what, how, why")
 _QUOTED = re.compile(r'"[^"\n]*"|“[^“”\n]*”|(?<!\w)\'[^\'\n]+\'(?!\w)')
