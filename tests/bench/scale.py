@@ -80,19 +80,20 @@ async def watches():
         def phase_of(pr):
             return next(chat for chat in world.state.chats.values() if chat.watches[0].pr == pr.number).watches[0].phase
 
-        # Half of the changes are to a PR that has just changed, and must be seen within two ticks.
+        # Each change is to a new PR. Besides, one that has just changed changes again, and that is timed in ticks.
+        seeded.shuffle(untouched := list(prs))
+        recent, waited = [], None
         for _ in range(2):
-            before, changed, waited = world.github.graphql_points, None, None
+            before = world.github.graphql_points
             for tick in range(120):
-                if tick % 24 in (0, 5, 10, 15, 20):
-                    recent = changed if changed and phase_of(changed) == "review" else None
-                    (changed := seeded.choice(prs)).request_review("bob")
-                    if recent or (
-                        recent := next((pr for pr in prs if pr.review_requests and phase_of(pr) == "review"), None)
-                    ):
-                        recent.review_requests.clear()
-                        recent.touch()
-                        waited = [recent, 0]
+                if tick % 12 in (0, 2, 5, 7, 10):
+                    recent.append(untouched.pop())
+                    recent[-1].request_review("bob")
+                seen = [pr for pr in recent[-6:] if pr.review_requests and phase_of(pr) == "review"]
+                if seen and not waited:
+                    seen[-1].review_requests.clear()
+                    seen[-1].touch()
+                    waited = [seen[-1], 0]
                 await world.advance(30)
                 if waited:
                     waited[1] += 1
