@@ -46,6 +46,11 @@ class TurnFolder:
         return self.path / "outcome.json"
 
 
+def turn_in_chat(number: int) -> TurnFolder:
+    """Relative to the chat's folder, which is how a post names its file."""
+    return TurnFolder(Path("turns", f"{number:04}"))
+
+
 @dataclass(frozen=True)
 class Paths:
     root: Path
@@ -82,7 +87,7 @@ class Paths:
         return self.root / "chats" / chat_id
 
     def turn(self, chat_id: str, number: int) -> TurnFolder:
-        return TurnFolder(self.chat(chat_id) / "turns" / f"{number:04}")
+        return TurnFolder(self.chat(chat_id) / turn_in_chat(number).path)
 
     def local_posts(self, chat_id: str) -> Path:
         return self.chat(chat_id) / "posts"

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from drew.chat import OPERATOR, Chat, Outage, Run, say
 from drew.config import Config
 from drew.mrkdwn import render
+from drew.paths import turn_in_chat
 from drew.schedule import LONGEST_PAUSE_S, claim
 from drew.slack_text import to_plain
 from drew.spend import turn_cost, with_day_spend
@@ -90,7 +91,7 @@ def _put_off(chat: Chat, run: Run, now: float) -> Chat:
 
 def _tell(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Summary) -> Chat:
     """A local chat's answer, failure and files are in its turn's folder, and need no post."""
-    folder = f"turns/{run.number:04}"
+    folder = turn_in_chat(run.number)
     if run.retry == "session_rejected" and summary.model_answered:
         chat = say(chat, wording.NEW_SESSION)
     if outcome.setup_error:
@@ -99,13 +100,15 @@ def _tell(chat: Chat, run: Run, verdict: Verdict, outcome: Outcome, summary: Sum
         case Answered() if chat.binding:
             parts = render(verdict.markdown, chat.people) or [wording.EMPTY]
             is_long = len(parts) > _MOST_POSTS
-            chat = say(say(chat, parts[0]), WHOLE_ANSWER, file=f"{folder}/answer.md") if is_long else say(chat, *parts)
+            chat = (
+                say(say(chat, parts[0]), WHOLE_ANSWER, file=str(folder.long_answer)) if is_long else say(chat, *parts)
+            )
         case Failed() if chat.binding and not (chat.is_capped and verdict.line == wording.OUT_OF_BUDGET):
             chat = say(chat, verdict.line)
         case Later() if chat.outage is None:
             chat = say(chat, wording.will_retry(verdict.cause))
     for name in outcome.files if chat.binding and not run.stopping else ():
-        chat = say(chat, "", file=f"{folder}/files/{name}")
+        chat = say(chat, "", file=str(folder.files / name))
     return say(chat, not_sent(outcome.files_left_out)) if outcome.files_left_out else chat
 
 

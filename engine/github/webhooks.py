@@ -8,6 +8,7 @@ from aiohttp import web
 
 from drew.errors import DrewError
 from drew.webhook import LARGEST_BYTES, Hint, hint_from, is_signed
+from engine.endpoint import serving
 
 
 @contextlib.asynccontextmanager
@@ -31,13 +32,5 @@ async def webhook_endpoint(listen: str, secret: str, on_hint: Callable[[Hint], N
     app = web.Application(client_max_size=LARGEST_BYTES)
     app.router.add_post("/{path:.*}", receive)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
-    await runner.setup()
-    try:
-        host, _, port = listen.rpartition(":")
-        try:
-            await web.TCPSite(runner, host.strip("[]"), int(port)).start()
-        except OSError as error:
-            raise DrewError(f"Cannot listen on `github.webhook_listen` ({listen}): {error.strerror}.") from None
+    async with serving(runner, listen, "github.webhook_listen"):
         yield
-    finally:
-        await runner.cleanup()

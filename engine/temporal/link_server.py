@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator
 import msgspec
 from aiohttp import web
 
-from drew.errors import DrewError
 from drew.files import write_whole
 from drew.grant import Authority
 from drew.paths import Paths
+from engine.endpoint import serving
 from engine.temporal.fleet import Fleet, Out
 from engine.temporal.jobs import Heartbeat, Recording
 
@@ -40,16 +40,8 @@ class LinkServer:
         }.items():
             app.router.add_post(path, handler)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        await runner.setup()
-        try:
-            host, _, port = listen.rpartition(":")
-            try:
-                await web.TCPSite(runner, host.strip("[]"), int(port), ssl_context=tls).start()
-            except OSError as error:
-                raise DrewError(f"Cannot listen on `runners.listen` ({listen}): {error.strerror}.") from None
+        async with serving(runner, listen, "runners.listen", tls):
             yield
-        finally:
-            await runner.cleanup()
 
     async def _ping(self, _: web.Request) -> web.Response:
         return web.Response()

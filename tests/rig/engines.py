@@ -14,6 +14,12 @@ from engine.wiring import open_engine
 from tests.rig.waiting import until
 
 
+async def read_log(process, log):
+    async for line in process.stderr:
+        entry = json.loads(line) if line.startswith(b"{") else {"level": "error", "event": line.decode()}
+        log.append(entry | {"log_level": entry["level"]})
+
+
 class InProcess(logging.Handler):
     def __init__(self, world):
         super().__init__(logging.ERROR)
@@ -50,7 +56,7 @@ class InSubprocess:
 
     async def start(self):
         self.process = await self._world.spawn("engine")
-        self._reading = asyncio.create_task(self._read_log())
+        self._reading = asyncio.create_task(read_log(self.process, self._world.log))
         await until(self._answers, "the engine to start")
 
     async def _answers(self):
@@ -58,11 +64,6 @@ class InSubprocess:
         with contextlib.suppress(NoEngine):
             async with connect(self._world.paths.control_socket) as client:
                 return client.pid == self.process.pid
-
-    async def _read_log(self):
-        async for line in self.process.stderr:
-            entry = json.loads(line) if line.startswith(b"{") else {"level": "error", "event": line.decode()}
-            self._world.log.append(entry | {"log_level": entry["level"]})
 
     async def stop(self):
         self.process.terminate()

@@ -1,12 +1,12 @@
 """Remote runners: each a real `drew runner` process with folders of its own."""
 
 import asyncio
-import json
 
 from drew.paths import Paths
 from drew.protocol import GetHealth
 from tests.rig import toml
 from tests.rig.containers import DockerContainers, ProcessContainers
+from tests.rig.engines import read_log
 from tests.rig.waiting import until
 from tests.standins.server import free_address
 
@@ -25,18 +25,13 @@ class RunnerMachine:
         link = {"runners": {"engine": world.config["runners"]["listen"], "name": self.name}}
         (world.folder / f"{self.name}.toml").write_text(toml.dumps(world.config | link | own))
         self.process = await world.spawn("runner", env=self.env)
-        self._reading = asyncio.create_task(self._read_log())
+        self._reading = asyncio.create_task(read_log(self.process, world.log))
 
         async def is_live():
             assert self.process.returncode is None, world.log
             return (await world.call(GetHealth())).get(f"runner {self.name}", {}).get("ok")
 
         await until(is_live, f"the runner {self.name}")
-
-    async def _read_log(self):
-        async for line in self.process.stderr:
-            entry = json.loads(line) if line.startswith(b"{") else {"level": "error", "event": line.decode()}
-            self._world.log.append(entry | {"log_level": entry["level"]})
 
     async def kill(self):
         if self.process.returncode is None:
