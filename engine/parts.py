@@ -11,8 +11,8 @@ from drew.errors import DrewError, Unavailable
 from drew.events.turns import EngineStarted
 from drew.host.room import LOW_DISK_BYTES
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubThread, SlackThread
 from drew.model.health import HealthCheck
-from drew.model.origin import GitHubThread, SlackThread
 from drew.schedules.events import SchedulesChecked
 from engine.chats.admission import MessageReader
 from engine.chats.capped_router import CappedRouter

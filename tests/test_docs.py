@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from drew.config.schema import Config
 from drew.control import protocol
-from drew.model.watch import Phase
+from drew.model.prs.watch import Phase
 from drew.slack.manifest import slack_manifest
 from engine.cli.app import app
 

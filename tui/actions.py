@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from drew.model.chat import Chat
-from drew.model.routine import RoutineId
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
+from drew.model.routines.routine import RoutineId
 
 
 @dataclass(frozen=True)

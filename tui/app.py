@@ -13,7 +13,7 @@ from drew.control import protocol
 from drew.control.protocol import AnyRequest
 from drew.errors import DrewError
 from drew.model.chat import Chat
-from drew.model.origin import GitHubThread, Terminal
+from drew.model.front_ends.origin import GitHubThread, Terminal
 from drew.prs.subject import shown_title
 from drew.text import count, one_line, printable
 from tui.actions import ACTIONS, Selection

@@ -15,7 +15,7 @@ from drew.control.sync import with_diff
 from drew.errors import DrewError
 from drew.model.health import HealthCheck
 from drew.model.state import empty_state
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 
 
 class Link:

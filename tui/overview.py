@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from drew.config.schema import Config
 from drew.model.activity import BackingOff, Running, Waiting
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import OPERATOR
-from drew.model.origin import GitHubThread
-from drew.model.watch import Watch
-from drew.permissions.spend import running_cost_usd
+from drew.model.prs.watch import Watch
+from drew.permissions.budgets.spend import running_cost_usd
 from drew.prs.drive import next_step
 from drew.text import duration
 from drew.wording.access import restriction_words
 from drew.wording.operator import wait_label
+from drew.wording.prs.watches import phase_words
 from drew.wording.text import plain
-from drew.wording.watches import phase_words
 
 _STEPS = {"wake": "wake", "escalate": "ask", "out_of_wakes": "ask", "out_of_attempts": "ask", "remind": "remind"}
 

@@ -11,8 +11,8 @@ from drew.chats.promotion import promote
 from drew.chats.steering import after_admission
 from drew.config.schema import Config
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import Origin, Terminal
 from drew.model.message import OPERATOR, Message
-from drew.model.origin import Origin, Terminal
 from drew.model.outbox import queue_post
 from drew.model.posts.chats import InboxFull, OperatorWrote, RoutingNotes
 from drew.model.posts.turns import FilesNotTaken

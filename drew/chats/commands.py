@@ -28,7 +28,7 @@ from drew.model.posts.commands import (
     WhichWatch,
 )
 from drew.model.posts.prs import link_to
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
 from drew.permissions.granting import capability_in
 from drew.prs.arming import drop_watches
 from drew.prs.watch_turns import with_events_stopped

@@ -10,7 +10,7 @@ from drew.model.access import Capability
 from drew.model.chat import Chat, with_work_in
 from drew.model.posts.chats import RoutingNote
 from drew.model.posts.prs import NoLongerPushing, PrUnusable
-from drew.model.watch import PrToReview
+from drew.model.prs.watch import PrToReview
 from drew.prs.arming import checkout_blocker, drop_watches
 
 _MOST_KEPT = 50

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from drew.model.chat import Chat, with_outbox
-from drew.model.github import GitHubPost
-from drew.model.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.github import GitHubPost
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.posts.access import Restricted
 from drew.model.posts.chats import AskedOnGitHub, MustWait
 from drew.model.posts.commands import Cancelled, TurnStopped

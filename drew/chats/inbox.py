@@ -6,8 +6,8 @@ from drew.config.schema import Config
 from drew.model.activity import BackingOff, Idle, Waiting
 from drew.model.budget import Budget
 from drew.model.chat import Chat, RepoWork, Session, session_for, with_pending, with_people
+from drew.model.front_ends.origin import Origin
 from drew.model.message import Message
-from drew.model.origin import Origin
 from drew.prs.watch_turns import after_reply
 from drew.text import one_line
 from drew.turns.steering import with_steering

@@ -12,7 +12,7 @@ from drew.github.pr_facts import PrFacts
 from drew.model.access import allows
 from drew.model.chat import Chat
 from drew.model.message import Message
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 
 MOST_LINKS = 20
 

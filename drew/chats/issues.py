@@ -8,10 +8,10 @@ from drew.chats.intent import Intent
 from drew.chats.parsing.numbered import Settled
 from drew.chats.parsing.repo_names import NamedRepo, Naming
 from drew.model.chat import Chat
-from drew.model.issue import ChatIssue
 from drew.model.message import Message
 from drew.model.outbox import queue_post
 from drew.model.posts.chats import RoutingNotes
+from drew.model.prs.issue import ChatIssue
 from drew.permissions.issues import with_issue
 
 

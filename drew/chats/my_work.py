@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from drew.config.schema import Config
 from drew.model.access import capability_under
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import SlackThread, Terminal
 from drew.model.message import github_author
-from drew.model.origin import SlackThread, Terminal
 from drew.model.posts.my_work import MyWork, Need, WorkItem
 from drew.model.posts.prs import PrLink
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
 from drew.permissions.in_force import channel_refusal, suspension_of
 from drew.permissions.reach import repos_of_channel
 from drew.text import one_line

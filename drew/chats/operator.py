@@ -13,7 +13,7 @@ from drew.model.outbox import queue_post
 from drew.model.posts.chats import RoutingNotes
 from drew.model.posts.post import Line
 from drew.model.posts.prs import PrAlreadyMerged
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.permissions.in_force import highest_capability, suspension_of
 from drew.permissions.reach import reachable_repos

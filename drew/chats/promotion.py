@@ -12,8 +12,8 @@ from drew.config.schema import Config
 from drew.github.pr_facts import PrFacts
 from drew.model.access import Capability, allows
 from drew.model.chat import Chat, sponsors_of, with_sponsor, with_work_in
+from drew.model.front_ends.origin import SlackThread
 from drew.model.message import WATCHER, Message
-from drew.model.origin import SlackThread
 from drew.model.outbox import queue_post
 from drew.model.posts.chats import (
     DefaultRepoTaken,
@@ -27,8 +27,8 @@ from drew.model.posts.chats import (
 )
 from drew.model.posts.prs import HeadIsDefault, PrHandledElsewhere
 from drew.model.state import State
+from drew.permissions.budgets.spend import day_left_usd, with_cap_raised_by_reply
 from drew.permissions.in_force import highest_capability
-from drew.permissions.spend import day_left_usd, with_cap_raised_by_reply
 from drew.prs.arming import checkout_blocker, start_work_on, write_blocker
 
 

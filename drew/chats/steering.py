@@ -13,11 +13,11 @@ from drew.config.schema import Config
 from drew.model.access import Capability, allows, lowest
 from drew.model.activity import Running
 from drew.model.chat import Chat, with_run
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import Message
-from drew.model.origin import GitHubThread
+from drew.model.prs.watch import PrToReview
 from drew.model.state import State
-from drew.model.steering import Gains, Steer
-from drew.model.watch import PrToReview
+from drew.model.turns.steering import Gains, Steer
 from drew.permissions.gains import added_up, as_its_turn_has_it, gains_between
 from drew.permissions.in_force import is_from_writer, suspension_of, turn_capability
 from drew.permissions.public import is_sealed

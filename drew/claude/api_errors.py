@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from drew.model.api_error import ModelError, ModelErrorCause
+from drew.model.turns.api_error import ModelError, ModelErrorCause
 
 # The same call may work later.
 TRANSIENT: tuple[ModelErrorCause, ...] = ("rate_limit", "overloaded", "unreachable", "broken_stream")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from drew.claude.api_errors import classify
-from drew.model.api_error import ModelErrorCause
+from drew.model.turns.api_error import ModelErrorCause
 from drew.secret_shapes import REMOVED, without_secret_shapes
 
 CLOCK_SKEW = re.compile(

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from drew.claude.model_names import model_id
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 
 UsdPerMillion = Annotated[float, Meta(ge=0, le=1e6)]
 

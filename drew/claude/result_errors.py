@@ -4,7 +4,7 @@ import re
 
 from drew.claude.api_errors import REFUSED_CODE, SESSION_ERRORS, SPEND_CAP_CODE, classify, split_retry_after
 from drew.claude.stream import Result
-from drew.model.api_error import ModelError, ModelErrorCause
+from drew.model.turns.api_error import ModelError, ModelErrorCause
 
 _PREFIX = re.compile(r"^(Failed to authenticate\. )?API Error: (Request rejected \(\d+\) · |\d{3} )?")
 # This advice names the address of DREW's gateway inside the container.

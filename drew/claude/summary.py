@@ -18,7 +18,7 @@ from drew.claude.stream import (
     User,
     parse_event,
 )
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 
 # Claude Code's prompt to the model has these words after an output limit, and after a stream that broke off.
 _CONTINUE_PROMPT = "Resume directly"

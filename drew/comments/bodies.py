@@ -15,8 +15,8 @@ from drew.model.posts.turns import Answer, EmptyAnswer, File, TurnFailed
 from drew.reviews.markdown import code_span, fenced
 from drew.text import printable
 from drew.wording import comments as wording
-from drew.wording.questions import how_to_answer_on_github
 from drew.wording.text import Bold, Link, Mention, Quote, Text
+from drew.wording.turns.questions import how_to_answer_on_github
 
 # A text file up to this size is shown in the comment.
 LARGEST_SHOWN_FILE_BYTES = 16_000

@@ -10,10 +10,10 @@ from drew.comments.conversation import Comment, Conversation
 from drew.github.comments.marker import without_marker
 from drew.model.activity import Running
 from drew.model.chat import Chat
-from drew.model.github import request_id
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import request_id
+from drew.model.front_ends.origin import GitHubPlace
 from drew.text import one_line, text_digest
-from drew.turns.frame import Remark
+from drew.turns.prompt.frame import Remark
 
 _LONGEST_BOT_COMMENT_CHARS = 4000
 _HIDDEN_OR_CODE = re.compile(r"(?P<code>(?<!`)(?P<ticks>`++).+?(?P=ticks))|<!--.*?(?:-->|\Z)", re.DOTALL)

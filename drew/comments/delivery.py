@@ -7,7 +7,7 @@ from msgspec import Struct
 from drew.comments.conversation import Conversation
 from drew.github.comments.marker import without_marker
 from drew.model.chat import with_outbox
-from drew.model.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.outbox import what_it_says, with_post_delivered
 from drew.model.posts.commands import NowWatching
 from drew.model.posts.post import Post

@@ -7,7 +7,7 @@ from drew.comments.restore import without_settled
 from drew.github.comments.chat_note import ChatNote
 from drew.github_in.inbox import chat_on
 from drew.github_in.restore import with_note
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.state import State
 
 

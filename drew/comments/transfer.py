@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from drew.comments.conversation import Comment, Conversation
 from drew.github.comments.slash_command import addressed_text
-from drew.model.github import GitHubRequest, request_id, source_of
+from drew.model.front_ends.github import GitHubRequest, request_id, source_of
 
 
 def commands_in(conversation: Conversation) -> list[Comment]:

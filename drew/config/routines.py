@@ -8,7 +8,7 @@ from drew.config.schema import Config, ConfiguredSchedule
 from drew.config.values import clean_channel, repo_name
 from drew.cron import clean_rule, clean_zone
 from drew.errors import DrewError
-from drew.model.schedule import MOST_SCHEDULES
+from drew.model.routines.schedule import MOST_SCHEDULES
 from drew.text import one_line
 
 _NAME = re.compile(r"[^\W_](?:[\w-]{0,38}[^\W_])?")

@@ -9,7 +9,7 @@ from drew.claude.cloud_names import ProviderName
 from drew.claude.prices import Price
 from drew.errors import DrewError
 from drew.model.access import Capability, allows
-from drew.model.trigger import TriggerKind
+from drew.model.routines.trigger import TriggerKind
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NotNegative = Annotated[float, Meta(ge=0, le=1e9)]

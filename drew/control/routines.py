@@ -6,13 +6,13 @@ from msgspec.structs import asdict
 
 from drew.config.schema import Config
 from drew.errors import DrewError
-from drew.model.routine import Routine
+from drew.model.routines.routine import Routine
 from drew.model.state import State
 from drew.routines.listing import RoutineRow
 from drew.schedules.listing import schedule_rows
 from drew.text import duration
 from drew.triggers.listing import trigger_rows
-from drew.wording.routines import PAUSE_REASONS
+from drew.wording.routines.runs import PAUSE_REASONS
 
 
 def all_routines(state: State, config: Config, now: float) -> list[RoutineRow]:

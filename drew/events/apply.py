@@ -18,7 +18,7 @@ from drew.events.turns import EngineStarted, TurnAbandoned, TurnEnded, TurnEvent
 from drew.github_in.events import RequestEvent, apply_request_event
 from drew.github_in.marks import with_marks_in_force
 from drew.model.state import State
-from drew.model.turn import ResultName
+from drew.model.turns.turn import ResultName
 from drew.routines.events import RoutineEvent, apply_routine_event
 from drew.routines.following import with_runs_followed
 from drew.schedules.events import ScheduleEvent, apply_schedule_event

@@ -14,7 +14,7 @@ from drew.github_in import marks
 from drew.model.chat import Chat
 from drew.model.message import Message
 from drew.model.outbox import with_post_delivered
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.prs.subject import subject_of, with_title_of
 from drew.schedules.in_force import with_repo_followed

@@ -17,7 +17,7 @@ from drew.model.posts.commands import CapRaised, NowWatching, WhichWatch
 from drew.model.posts.post import Line
 from drew.model.posts.prs import PrLink
 from drew.model.state import State
-from drew.permissions.spend import with_cap_raised, with_day_raised
+from drew.permissions.budgets.spend import with_cap_raised, with_day_raised
 from drew.prs.arming import start_work_on
 from drew.wording.lines import plain_words
 

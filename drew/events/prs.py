@@ -7,9 +7,9 @@ from msgspec import Struct
 from drew.config.schema import Config
 from drew.github.pr_facts import PrFacts
 from drew.model.posts.prs import Merged, NotMerged
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
 from drew.prs.approval import with_approval_used
 from drew.prs.arming import arm_opened
 from drew.prs.readings import PrReading, with_readings

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from drew.config.schema import Config
 from drew.model.state import State
-from drew.permissions.model_calls import (
+from drew.permissions.budgets.model_calls import (
     CallRequest,
     with_call_reserved,
     with_lost_calls_counted,

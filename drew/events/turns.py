@@ -9,7 +9,7 @@ from drew.config.schema import Config
 from drew.model.chat import with_people, with_run
 from drew.model.posts.turns import FileProblem
 from drew.model.state import State
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.permissions.recording import with_record
 from drew.permissions.records import Record
 from drew.prs.readings import with_judgements_forgotten

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 
 
 class IssueFacts(Struct, frozen=True, kw_only=True):

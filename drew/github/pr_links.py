@@ -4,7 +4,7 @@ import re
 
 from drew.errors import DrewError
 from drew.github.mentions import find_mentions
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 
 
 def find_links(text: str, web_url: str) -> list[PrKey]:

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from drew.github.comments.slash_command import LABEL, addressed_text
 from drew.github.values import dig
-from drew.model.trigger import TriggerKind
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
+from drew.model.routines.trigger import TriggerKind
 
 LARGEST_BYTES = 25 * 2**20
 

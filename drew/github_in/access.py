@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from drew.model.chat import sponsors_of
-from drew.model.github import WriteAccess
+from drew.model.front_ends.github import WriteAccess
 from drew.model.message import github_login
 from drew.model.state import State
 

@@ -12,8 +12,8 @@ from drew.github_in.access import with_access_read
 from drew.github_in.deletion import withdraw
 from drew.github_in.restore import with_note
 from drew.model.chat import Chat
-from drew.model.github import GitHubRequest, WriteAccess
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest, WriteAccess
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.chats import NotTaken
 from drew.model.posts.turns import ErrorText
 from drew.model.state import State

@@ -7,15 +7,15 @@ from drew.chats.commands import Command, run_command
 from drew.config.schema import Config
 from drew.github_in.judging import command_in
 from drew.model.chat import Chat, with_watch
-from drew.model.github import GitHubPost, GitHubRequest
-from drew.model.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.github import GitHubPost, GitHubRequest
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.outbox import queue_post, sent_to
 from drew.model.posts.access import NotServed
 from drew.model.posts.chats import AskedOnGitHub, NotTaken
 from drew.model.posts.commands import Help
 from drew.model.posts.post import Line, Post
 from drew.model.posts.turns import GitHubAway, WillRetry
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.permissions.in_force import suspension_of
 

@@ -8,7 +8,7 @@ from drew.chats.commands import Command, parse_command
 from drew.github.comments.comment_intent import without_markup
 from drew.github.comments.requests import History, Subject
 from drew.github.comments.slash_command import LABEL, addressed_text, without_mail_tail
-from drew.model.github import GitHubRequest
+from drew.model.front_ends.github import GitHubRequest
 from drew.model.message import Message, github_author
 
 _LONGEST_ISSUE_CHARS = 20_000

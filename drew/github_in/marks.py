@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from drew.chats.upkeep.renames import with_names_changed
 from drew.config.schema import Config
-from drew.model.github import GitHubRequest, GitHubState, RepoMark
+from drew.model.front_ends.github import GitHubRequest, GitHubState, RepoMark
 from drew.model.state import State
 
 # GitHub's lists can show a comment a little after one that is newer.

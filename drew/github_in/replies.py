@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from drew.github.comments.plain_replies import could_answer
 from drew.github_in.inbox import chat_for, waiting_at
-from drew.model.github import GitHubRequest
+from drew.model.front_ends.github import GitHubRequest
 from drew.model.state import State
 from drew.text import text_digest
 

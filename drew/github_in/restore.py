@@ -6,8 +6,8 @@ from drew.chats.upkeep.set_aside import with_work_set_aside, with_work_taken_bac
 from drew.github.comments.chat_note import ChatNote, NotedWatch
 from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat, sponsors_of, with_watch, with_work_in
-from drew.model.origin import GitHubThread
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import GitHubThread
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.prs.arming import drop_watches, start_work_on, write_blocker
 

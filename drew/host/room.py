@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from drew.model.overflow import OverflowCause
+from drew.model.turns.overflow import OverflowCause
 
 # With less than this free, no turn starts.
 LOW_DISK_BYTES = 64 * 2**20

@@ -6,8 +6,8 @@ from typing import get_args
 from drew.model.activity import BackingOff, Running, Waiting, WaitReason
 from drew.model.chat import Chat
 from drew.model.health import HealthCheck
+from drew.model.prs.watch import Phase
 from drew.model.state import State
-from drew.model.watch import Phase
 from drew.prs.watch_turns import due_watch
 
 _QUEUE_REASONS = (*get_args(WaitReason), "busy", "outage", "parked")

@@ -14,9 +14,9 @@ from drew.events.spend import CallReserved
 from drew.events.turns import GatewayRecorded, SchedulerWoke, TurnAbandoned, TurnEnded, TurnLaunched
 from drew.model.activity import Running
 from drew.model.state import State
-from drew.model.turn import ResultName, TurnId
-from drew.model.usage import Usage
-from drew.permissions.model_calls import CallReleased, UsageMetered
+from drew.model.turns.turn import ResultName, TurnId
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.model_calls import CallReleased, UsageMetered
 from drew.permissions.records import Record, Refused
 from drew.report.charges import charged_usd
 from drew.turns.settle import record_of

@@ -3,15 +3,15 @@
 from typing import Literal
 
 from drew.model.access import Capability, Refusal
-from drew.model.auto_merge import AutoMergeStop
-from drew.model.connector_call import ConnectorCall
 from drew.model.message import Message
+from drew.model.prs.auto_merge import AutoMergeStop
+from drew.model.prs.watch import PrToReview
 from drew.model.question import Ask
-from drew.model.reservation import Reservation
-from drew.model.steering import Steering
 from drew.model.stored import Tagged
-from drew.model.usage import Usage
-from drew.model.watch import PrToReview
+from drew.model.turns.connector_call import ConnectorCall
+from drew.model.turns.reservation import Reservation
+from drew.model.turns.steering import Steering
+from drew.model.turns.usage import Usage
 
 RunnerWait = Literal["runner_full", "runner_away"]
 WaitReason = Literal["slot", "pause", "cap", "daily_cap", "disk", RunnerWait]

@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from drew.model.access import Capability
 from drew.model.activity import Activity, BackingOff, Idle, Running
 from drew.model.budget import Budget
+from drew.model.front_ends.origin import Origin, SlackThread
 from drew.model.history import History
-from drew.model.issue import ChatIssue
 from drew.model.message import Message
-from drew.model.origin import Origin, SlackThread
 from drew.model.posts.post import Post
 from drew.model.posts.turns import Answer
-from drew.model.pr_key import PrKey
+from drew.model.prs.issue import ChatIssue
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import PrBranch, PrToReview, Push, Watch
 from drew.model.question import Question
 from drew.model.restriction import Restriction
-from drew.model.steering import AnsweredEarly
 from drew.model.stored import Stored
-from drew.model.watch import PrBranch, PrToReview, Push, Watch
+from drew.model.turns.steering import AnsweredEarly
 
 
 class Exchange(Stored, frozen=True):

@@ -4,11 +4,11 @@ from msgspec import field
 
 from drew.model.access import Capability
 from drew.model.attachment import Attachment
-from drew.model.origin import GitHubPlace
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import GitHubPlace
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Cause
 from drew.model.question import Question
 from drew.model.stored import Stored
-from drew.model.watch import Cause
 
 # The two authors who are not people in a front end.
 OPERATOR = "operator"

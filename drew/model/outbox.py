@@ -6,8 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from drew.model.chat import Chat, is_post_of, with_outbox, with_question, with_watch
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.message import Message
-from drew.model.origin import GitHubPlace
 from drew.model.posts.post import Content, Post
 from drew.model.posts.turns import Answer
 

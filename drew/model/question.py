@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from drew.model.origin import GitHubPlace
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import GitHubPlace
+from drew.model.prs.pr_key import PrKey
 from drew.model.stored import Stored
 
 MOST_CHOICES = 5

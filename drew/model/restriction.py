@@ -3,8 +3,8 @@
 from drew.model.access import RestrictionReason, is_suspension
 from drew.model.message import Message
 from drew.model.posts.post import Post
+from drew.model.prs.watch import Watch
 from drew.model.stored import Stored
-from drew.model.watch import Watch
 
 
 class Restriction(Stored, frozen=True, kw_only=True):

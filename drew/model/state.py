@@ -6,14 +6,22 @@ from msgspec.structs import replace
 
 from drew.model.access import Permit
 from drew.model.chat import Chat
-from drew.model.github import GitHubState
+from drew.model.front_ends.github import GitHubState
+from drew.model.front_ends.slack import (
+    Accepted,
+    ChannelMark,
+    DeletedThread,
+    KnownChannel,
+    LoosePost,
+    Notice,
+    SlackMessage,
+)
 from drew.model.health import StartFailure
-from drew.model.reservation import Reservation
-from drew.model.routine import Routines
-from drew.model.schedule import Schedules
-from drew.model.slack import Accepted, ChannelMark, DeletedThread, KnownChannel, LoosePost, Notice, SlackMessage
+from drew.model.routines.routine import Routines
+from drew.model.routines.schedule import Schedules
+from drew.model.routines.trigger import TriggerMark
 from drew.model.stored import Stored
-from drew.model.trigger import TriggerMark
+from drew.model.turns.reservation import Reservation
 
 VERSION = 2
 

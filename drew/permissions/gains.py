@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from drew.model.chat import Chat, RepoWork
-from drew.model.pr_key import PrKey
-from drew.model.steering import Gains
+from drew.model.prs.pr_key import PrKey
+from drew.model.turns.steering import Gains
 
 
 def gains_between(before: Chat, after: Chat) -> Gains:

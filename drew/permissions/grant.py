@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drew.model.access import Capability
-from drew.model.issue import ChatIssue
+from drew.model.prs.issue import ChatIssue
 from drew.model.question import Ask
-from drew.model.turn import TurnId
-from drew.permissions.model_calls import CallRequest, CallVerdict
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import CallRequest, CallVerdict
 from drew.permissions.proposals import Scheduling
 from drew.permissions.records import Record
 from drew.permissions.write_set import WriteSet

@@ -9,13 +9,13 @@ from drew.model.access import Capability, lowest
 from drew.model.activity import Running
 from drew.model.chat import Chat, RepoWork, sponsors_of
 from drew.model.state import State
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.spend import left_usd
 from drew.permissions.connectors import connectors_of
 from drew.permissions.gains import as_its_turn_has_it
 from drew.permissions.grant import Grant
 from drew.permissions.in_force import suspension_of, turn_capability
 from drew.permissions.proposals import scheduling_for
-from drew.permissions.spend import left_usd
 from drew.permissions.submodules import submodule_repos
 from drew.permissions.web import may_search
 from drew.permissions.write_set import write_set_of

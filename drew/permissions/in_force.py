@@ -14,8 +14,8 @@ from drew.model.access import (
     lowest,
 )
 from drew.model.chat import Chat, sponsors_of
+from drew.model.front_ends.origin import GitHubThread, SlackThread
 from drew.model.message import OPERATOR, WATCHER, Message, github_login
-from drew.model.origin import GitHubThread, SlackThread
 from drew.model.state import State
 from drew.permissions.reach import channel_ids, profile_of_channel, reachable_repos
 

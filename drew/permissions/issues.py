@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from drew.github.comments.authors_say import HANDS_OFF
 from drew.model.chat import Chat, with_run
-from drew.model.issue import ChatIssue, IssueRole
-from drew.model.pr_key import PrKey
+from drew.model.prs.issue import ChatIssue, IssueRole
+from drew.model.prs.pr_key import PrKey
 
 MOST_NEW_ISSUES_A_TURN = 3
 # These give orders to DREW, so only people set them.

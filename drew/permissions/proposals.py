@@ -11,11 +11,11 @@ from drew.cron import in_words, local_time, times_after
 from drew.model.access import Capability, Refusal
 from drew.model.activity import Running
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import SlackThread
 from drew.model.message import OPERATOR
-from drew.model.origin import SlackThread
 from drew.model.outbox import queue_post
 from drew.model.posts.schedules import ScheduleProposed, ScheduleShown
-from drew.model.schedule import MOST_SCHEDULES, Proposal, Schedule
+from drew.model.routines.schedule import MOST_SCHEDULES, Proposal, Schedule
 from drew.model.state import State
 from drew.permissions.in_force import highest_capability, is_writer
 from drew.text import text_digest

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from drew.config.schema import Profile
 from drew.model.activity import Running
 from drew.model.chat import Chat
-from drew.model.origin import GitHubThread
+from drew.model.front_ends.origin import GitHubThread
 
 
 def is_public_turn(chat: Chat, run: Running) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from drew.config.schema import DEFAULT_PROFILE, Config, Repo
-from drew.model.origin import GitHubThread, Origin, SlackThread, Terminal
-from drew.model.slack import KnownChannel
+from drew.model.front_ends.origin import GitHubThread, Origin, SlackThread, Terminal
+from drew.model.front_ends.slack import KnownChannel
 from drew.model.state import State
 
 

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from drew.config.schema import Config
 from drew.model.activity import Running
 from drew.model.chat import Chat, RepoWork, with_run, with_watch, with_work_in
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Push, remembered
 from drew.model.state import State
-from drew.model.turn import TurnId
-from drew.model.watch import Push, remembered
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import CallRecord, with_call_record
 from drew.permissions.issues import IssueLinked, IssueOpened, IssueOpening, with_issue_record
-from drew.permissions.model_calls import CallRecord, with_call_record
 from drew.permissions.proposals import Proposing, with_proposal
 from drew.permissions.records import (
     Asking,

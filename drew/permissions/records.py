@@ -4,11 +4,11 @@ from msgspec import Struct
 
 from drew.github.pr_facts import PrFacts
 from drew.model.access import Refusal
-from drew.model.auto_merge import AutoMerge, StopStage
-from drew.model.connector_call import ConnectorCall
+from drew.model.prs.auto_merge import AutoMerge, StopStage
 from drew.model.question import Ask
+from drew.model.turns.connector_call import ConnectorCall
+from drew.permissions.budgets.model_calls import CallRecord
 from drew.permissions.issues import IssueRecord
-from drew.permissions.model_calls import CallRecord
 from drew.permissions.proposals import Proposing
 
 

@@ -6,7 +6,7 @@ from drew.config.schema import Config
 from drew.model.chat import Chat, with_watch
 from drew.model.outbox import queue_post
 from drew.model.posts.prs import Merged, MergeObjection, NoLongerReady, NotMerged, PhaseChanged, link_to
-from drew.model.watch import MergeOffer, Watch
+from drew.model.prs.watch import MergeOffer, Watch
 
 _OFFER_LASTS_S = 86400
 # An approval at the last minute may have to wait for a turn.

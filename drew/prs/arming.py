@@ -8,8 +8,8 @@ from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat, RepoWork, with_pending, with_work_in
 from drew.model.message import Message
 from drew.model.posts.prs import PrBlocker, PrHandledElsewhere, PrInOtherRepo, PrUnusable
+from drew.model.prs.watch import PrBranch, Watch, new_watch
 from drew.model.state import State
-from drew.model.watch import PrBranch, Watch, new_watch
 
 FIX_NAMESPACE = "drew/review/"
 

@@ -1,10 +1,10 @@
 """Telling a chat, once, that the gateway turned off an auto-merge for its turn."""
 
 from drew.model.activity import Running
-from drew.model.auto_merge import AutoMerge, AutoMergeStop, StopStage
 from drew.model.chat import Chat, with_run
 from drew.model.outbox import queue_post
 from drew.model.posts.prs import AutoMergeOff, PrLink
+from drew.model.prs.auto_merge import AutoMerge, AutoMergeStop, StopStage
 
 
 def with_auto_merge_stop(chat: Chat, run: Running, auto_merge: AutoMerge, stage: StopStage, repo: str) -> Chat:

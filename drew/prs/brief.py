@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from drew.github.snapshot import Check, Comment, Snapshot
 from drew.model.message import WATCHER, Message
-from drew.model.watch import Brief, Cause, Lookups, PhaseDetail, Watch
+from drew.model.prs.watch import Brief, Cause, Lookups, PhaseDetail, Watch
 from drew.prs.feedback import FeedbackAuthors, feedback_key
 from drew.prs.phase import PhaseEvidence, fingerprint
 from drew.secret_shapes import without_secret_shapes
 from drew.text import count, one_line
+from drew.wording.prs.watches import phase_words
 from drew.wording.text import plain
-from drew.wording.watches import phase_words
 
 # No comment is cut. Those that do not fit into one message go to the next turn.
 _FEEDBACK_CHARS = 120_000

@@ -9,8 +9,8 @@ from drew.config.schema import Config
 from drew.model.chat import Chat, with_watch
 from drew.model.outbox import queue_post
 from drew.model.posts.prs import DriveEnded, OutOfAttempts, OutOfWakes, Stalled, WatchLine, link_to
-from drew.model.pr_key import PrKey
-from drew.model.watch import FIXING, Watch, remembered
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import FIXING, Watch, remembered
 from drew.prs.observe import check_out_of_attempts, turn_allowed_at
 from drew.prs.reminders import next_reminder_at, with_reminder
 

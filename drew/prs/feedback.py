@@ -14,9 +14,9 @@ from drew.github.comments.plain_replies import could_answer
 from drew.github.comments.slash_command import addressed_text
 from drew.github.identity import bare_login
 from drew.github.snapshot import Author, Comment, Review, Snapshot
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
+from drew.model.prs.watch import Watch
 from drew.model.question import Question
-from drew.model.watch import Watch
 from drew.text import text_digest
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from drew.config.schema import Config
 from drew.github.snapshot import Snapshot
 from drew.model.chat import Chat, with_pending, with_watch, with_work_in
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from drew.model.outbox import queue_post
 from drew.model.posts.prs import (
     HandsOffChanged,
@@ -18,8 +18,8 @@ from drew.model.posts.prs import (
     UnreadableCause,
     link_to,
 )
-from drew.model.pr_key import PrKey
-from drew.model.watch import (
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import (
     FIXING,
     Announced,
     CheckLink,

@@ -4,7 +4,7 @@ from collections import Counter
 
 from drew.github.snapshot import Snapshot
 from drew.model.chat import RepoWork
-from drew.model.watch import Act, Overview, Watch
+from drew.model.prs.watch import Act, Overview, Watch
 from drew.text import one_line, text_digest
 
 _NAMES_KEPT = 6

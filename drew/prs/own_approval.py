@@ -6,7 +6,7 @@ from drew.config.schema import Config
 from drew.github.comments.requested_by import logins_in
 from drew.github.snapshot import Snapshot
 from drew.model.chat import Chat
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
 from drew.prs.requesters import requesters_of
 
 

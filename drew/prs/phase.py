@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from drew.github.snapshot import Check, CheckState, Comment, Ejection, Snapshot
-from drew.model.watch import Phase, Watch
+from drew.model.prs.watch import Phase, Watch
 from drew.prs.feedback import (
     FeedbackAuthors,
     change_requests_on_head,

@@ -9,7 +9,7 @@ from drew.config.schema import Config
 from drew.github.snapshot import Snapshot
 from drew.model.chat import Chat, with_watch
 from drew.model.posts.prs import UnreadableCause
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.prs.drive import drive
 from drew.prs.observe import observe, with_unreadable

@@ -10,8 +10,8 @@ from drew.model.chat import Chat, with_watch
 from drew.model.message import OPERATOR
 from drew.model.outbox import queue_post
 from drew.model.posts.prs import ReviewReminder, link_to
-from drew.model.pr_key import PrKey
-from drew.model.watch import MOST_REMINDERS, Reviewer, Watch
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import MOST_REMINDERS, Reviewer, Watch
 
 _MOST_REVIEWERS = 30
 _SATURDAY = 5

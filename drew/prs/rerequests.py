@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from drew.config.schema import Config
 from drew.github.snapshot import Comment, Snapshot
 from drew.model.chat import Chat, with_watch
-from drew.model.pr_key import PrKey
-from drew.model.watch import Watch, remembered
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Watch, remembered
 from drew.prs.feedback import FeedbackAuthors, outdated_change_requests
 
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from drew.model.chat import Chat
-from drew.model.origin import GitHubThread
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import GitHubThread
+from drew.model.prs.pr_key import PrKey
 from drew.text import one_line
 
 # GitHub's own limit.

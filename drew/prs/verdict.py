@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from drew.github.snapshot import Check, Comment, Snapshot
-from drew.model.watch import Head
+from drew.model.prs.watch import Head
 from drew.prs.feedback import FeedbackAuthors, exact_key, pass_or_fail
 
 _COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from drew.model.activity import Running
 from drew.model.chat import Chat, with_watch, with_work_in
 from drew.model.message import Message
-from drew.model.watch import DriveState, Watch, remembered
+from drew.model.prs.watch import DriveState, Watch, remembered
 
 # More comments than a pull request can hold, since one that is forgotten would be new feedback again.
 _HANDLED_KEPT = 20_000

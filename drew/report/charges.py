@@ -8,10 +8,10 @@ from drew.model.activity import Running
 from drew.model.chat import Chat, sponsors_of
 from drew.model.history import Charge
 from drew.model.message import Message
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
-from drew.permissions.spend import day_of
+from drew.permissions.budgets.spend import day_of
 
 _ROUTER_HOURS_KEPT_S = 8 * 86400
 

@@ -12,7 +12,7 @@ from drew.config.schema import Config
 from drew.model.chat import Chat
 from drew.model.report import Figures, PrFigures, Report, Spend
 from drew.model.state import State
-from drew.permissions.spend import day_of
+from drew.permissions.budgets.spend import day_of
 from drew.report.people import People
 from drew.report.pull_requests import PrLife
 from drew.report.tally import ROUNDING_USD, Share, Tally

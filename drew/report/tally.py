@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from drew.model.chat import Chat
 from drew.model.history import Charge
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.report import PrOutcome
-from drew.permissions.spend import day_of
+from drew.permissions.budgets.spend import day_of
 from drew.prs.subject import subject_of
 from drew.report.charges import charged_usd, usual_person
 from drew.report.people import People

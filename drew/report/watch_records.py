@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from drew.github.snapshot import Snapshot
 from drew.model.chat import Chat
 from drew.model.history import WatchRecord
-from drew.model.pr_key import PrKey
-from drew.model.watch import FIXING, Watch
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import FIXING, Watch
 from drew.report.charges import person_of, usual_person, with_name_of
 from drew.text import one_line
 

@@ -10,11 +10,11 @@ from drew.model.chat import Chat
 from drew.model.message import Message
 from drew.model.outbox import queue_post, with_post_changed
 from drew.model.posts.routines import RunGivenUp
-from drew.model.routine import RoutineRun, RunResult
+from drew.model.routines.routine import RoutineRun, RunResult
 from drew.model.state import State
-from drew.model.turn import ResultName
+from drew.model.turns.turn import ResultName
 from drew.routines.runs import with_run_ended
-from drew.wording import routines as wording
+from drew.wording.routines import runs as wording
 
 
 def with_runs_followed(before: State, after: State, turn_result: ResultName | None) -> State:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from drew.model.access import Capability
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 
 
 class RoutineRow(Struct, frozen=True, kw_only=True):

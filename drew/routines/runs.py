@@ -6,7 +6,7 @@ from drew.model.message import OPERATOR
 from drew.model.outbox import REFUSED_POSTS_WAIT_S
 from drew.model.posts.post import Line
 from drew.model.posts.routines import PauseReason, RoutinePaused
-from drew.model.routine import ChannelNotice, LastRun, RoutineId, RoutineRun, RunResult
+from drew.model.routines.routine import ChannelNotice, LastRun, RoutineId, RoutineRun, RunResult
 from drew.model.state import State
 
 MOST_FAILURES = 3

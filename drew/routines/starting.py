@@ -10,18 +10,18 @@ from drew.config.schema import DEFAULT_PROFILE, Config
 from drew.github.pr_facts import PrFacts
 from drew.model.access import lowest
 from drew.model.chat import Chat, with_sponsor
+from drew.model.front_ends.origin import SlackThread, Terminal
 from drew.model.message import Message
-from drew.model.origin import SlackThread, Terminal
 from drew.model.outbox import queue_post, with_post_changed
 from drew.model.posts.triggers import PrGoneBeforeTurn
-from drew.model.routine import RoutineRun
+from drew.model.routines.routine import RoutineRun
 from drew.model.state import State
 from drew.permissions.in_force import channel_refusal, highest_capability
 from drew.permissions.reach import last_known, profile_of_channel, repos_of_channel
 from drew.routines.runs import with_routine, with_run_changed, with_run_ended
 from drew.text import one_line
-from drew.wording import routines as wording
 from drew.wording.lines import plain_words
+from drew.wording.routines import runs as wording
 
 
 class Place(Struct, frozen=True, kw_only=True):

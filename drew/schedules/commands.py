@@ -17,8 +17,8 @@ from drew.model.posts.schedules import (
     TriggerShown,
     WhichRoutine,
 )
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
 from drew.model.state import State
 from drew.permissions.proposals import shown
 from drew.permissions.reach import repos_of_channel

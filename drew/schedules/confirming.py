@@ -6,16 +6,16 @@ from msgspec.structs import replace
 from drew.config.schema import Config
 from drew.cron import local_time
 from drew.model.access import allows
-from drew.model.origin import SlackThread, ThreadId
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from drew.model.outbox import queue_post
 from drew.model.posts.schedules import ScheduleMade
-from drew.model.schedule import MOST_SCHEDULES, Proposal
+from drew.model.routines.schedule import MOST_SCHEDULES, Proposal
 from drew.model.state import State
 from drew.permissions.in_force import highest_capability, suspension_of
 from drew.permissions.proposals import PROPOSAL_LASTS_S, schedule_names
 from drew.schedules.in_force import with_schedules_conformed
 from drew.schedules.listing import next_run_at
-from drew.wording.schedules import ConfirmRefusal
+from drew.wording.routines.schedules import ConfirmRefusal
 
 
 class Asker(Struct, frozen=True):

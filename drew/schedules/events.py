@@ -5,13 +5,13 @@ from msgspec import Struct
 from drew.config.schema import Config
 from drew.errors import DrewError
 from drew.model.message import OPERATOR
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 from drew.model.state import State
 from drew.routines.runs import with_paused, with_resumed
 from drew.schedules.firing import with_due_schedules_fired, with_run_now, with_schedule_resumed
 from drew.schedules.in_force import all_schedules, routine_of, why_it_may_not_run, without_schedule
 from drew.schedules.restore import with_commands_found
-from drew.wording.routines import PAUSE_REASONS
+from drew.wording.routines.runs import PAUSE_REASONS
 
 
 class SchedulesChecked(Struct, frozen=True):

@@ -4,8 +4,8 @@ from drew.config.schema import Config
 from drew.cron import local_time
 from drew.model.message import OPERATOR
 from drew.model.posts.routines import ScheduledRun
-from drew.model.routine import RoutineRun
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineRun
+from drew.model.routines.schedule import Schedule
 from drew.model.state import State
 from drew.routines.runs import with_resumed, with_run_changed, with_run_queued
 from drew.schedules.in_force import all_schedules, routine_of, with_schedules_conformed

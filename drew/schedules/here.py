@@ -1,8 +1,8 @@
 """The schedules and triggers of one channel, which are all that a command typed there can see."""
 
 from drew.config.schema import Config, Trigger
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
 from drew.model.state import State
 from drew.routines.starting import channel_id
 from drew.schedules.in_force import all_schedules, routine_of

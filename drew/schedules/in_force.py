@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 from drew.config.schema import Config, ConfiguredSchedule
 from drew.model.message import OPERATOR
 from drew.model.posts.routines import PauseReason, ScheduleRenamed
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
 from drew.model.state import State
 from drew.permissions.in_force import channel_refusal, is_slack_writer
 from drew.permissions.proposals import PROPOSAL_LASTS_S

@@ -2,7 +2,7 @@
 
 from drew.config.schema import Config
 from drew.model.message import OPERATOR
-from drew.model.schedule import Schedule
+from drew.model.routines.schedule import Schedule
 from drew.model.state import State
 from drew.routines.listing import RoutineRow
 from drew.schedules.in_force import all_schedules, routine_of

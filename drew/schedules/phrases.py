@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from drew.chats.commands import Command
 from drew.model.posts.schedules import Action
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 
 
 class RoutineCommand(Struct, frozen=True):

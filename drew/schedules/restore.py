@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from drew.config.schema import Config
 from drew.model.posts.routines import CommandedChange, ScheduleCommanded, ScheduledRun
-from drew.model.routine import RoutineId, RoutineRun
+from drew.model.routines.routine import RoutineId, RoutineRun
 from drew.model.state import State
 from drew.routines.runs import with_notice, with_paused, with_resumed, with_routine
 from drew.schedules.firing import with_schedule_resumed

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from drew.cron import latest_time, times_after
-from drew.model.schedule import Schedule, Span, Timetable
+from drew.model.routines.schedule import Schedule, Span, Timetable
 
 _SPANS_KEPT = 20
 

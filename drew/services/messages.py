@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from drew.model.turn import ServiceFault
+from drew.model.turns.turn import ServiceFault
 from drew.services.readiness import Listener
 
 PATH = "/services"

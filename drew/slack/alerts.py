@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from drew.config.schema import Config, Trigger
 from drew.model.chat import Chat
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.posts.triggers import AlertRun
-from drew.model.slack import SlackMessage
+from drew.model.routines.trigger import AlertCursor
 from drew.model.state import State
-from drew.model.trigger import AlertCursor
 from drew.pattern import is_found
 from drew.permissions.in_force import channel_refusal
 from drew.routines.starting import channel_id
@@ -23,7 +23,7 @@ from drew.slack.threads import chat_in
 from drew.slack.values import Json
 from drew.slack.wire import ts_at, ts_order
 from drew.triggers import marks
-from drew.wording import triggers as wording
+from drew.wording.routines import triggers as wording
 
 
 class Alert(Struct, frozen=True):

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drew.model.origin import ThreadId
-from drew.model.slack import KnownChannel
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import KnownChannel
 from drew.model.state import State
 from drew.slack.threads import slack_chats, with_thread
 from drew.slack.values import Json

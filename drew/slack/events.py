@@ -9,16 +9,16 @@ from drew.chats.commands import Command
 from drew.chats.my_work import Viewer, work_for_reply
 from drew.chats.upkeep.restore import ChatFolder, with_folder_read
 from drew.config.schema import Config
-from drew.model.card import Card
 from drew.model.chat import Chat
-from drew.model.origin import Progress, ThreadId
+from drew.model.front_ends.card import Card
+from drew.model.front_ends.origin import Progress, ThreadId
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.outbox import with_post_changed
 from drew.model.posts.chats import NotTaken
 from drew.model.posts.post import Post
 from drew.model.posts.turns import ErrorText
-from drew.model.slack import SlackMessage
 from drew.model.state import State
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.reach import channel_ids
 from drew.prs.approval import approve
 from drew.schedules.confirming import with_confirmed

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from drew.model.chat import Chat
-from drew.model.origin import SlackThread, ThreadId
+from drew.model.front_ends.origin import SlackThread, ThreadId
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
 from drew.slack.wire import ts_order
 
 

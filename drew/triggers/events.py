@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from drew.config.schema import Config, Trigger
-from drew.github.branch_results import BranchResults
+from drew.github.checks.branch_results import BranchResults
 from drew.github.listed_pr import ListedPr
+from drew.model.routines.trigger import Failure, NewPr
 from drew.model.state import State
-from drew.model.trigger import Failure, NewPr
 from drew.triggers import new_prs, red_branch
 
 

@@ -1,11 +1,11 @@
 """Triggers as `drew schedules` and the console list them."""
 
 from drew.config.schema import Config
+from drew.model.routines.trigger import BranchCursor, PrCursor
 from drew.model.state import State
-from drew.model.trigger import BranchCursor, PrCursor
 from drew.routines.listing import RoutineRow
 from drew.triggers.marks import cursor_of, id_of
-from drew.wording.triggers import describe
+from drew.wording.routines.triggers import describe
 
 
 def trigger_rows(state: State, config: Config) -> list[RoutineRow]:

@@ -6,9 +6,9 @@ from drew.config.schema import Config, Trigger
 from drew.model.access import lowest
 from drew.model.posts.post import Line
 from drew.model.posts.triggers import TriggerAtLimit
-from drew.model.routine import RoutineId, RoutineRun
+from drew.model.routines.routine import RoutineId, RoutineRun
+from drew.model.routines.trigger import AlertCursor, BranchCursor, PrCursor, TriggerMark
 from drew.model.state import State
-from drew.model.trigger import AlertCursor, BranchCursor, PrCursor, TriggerMark
 from drew.routines.runs import with_notice, with_run_changed, with_run_queued, without_routine
 from drew.text import text_digest
 

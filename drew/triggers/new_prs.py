@@ -9,13 +9,13 @@ from drew.github.listed_pr import ListedPr
 from drew.model.access import lowest
 from drew.model.chat import Chat
 from drew.model.posts.triggers import NewPrRun
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.routines.trigger import NewPr, PrCursor
 from drew.model.state import State
-from drew.model.trigger import NewPr, PrCursor
 from drew.routines.runs import with_routine
 from drew.routines.starting import with_run_on_closed_pr_ended
 from drew.triggers import marks
-from drew.wording import triggers as wording
+from drew.wording.routines import triggers as wording
 
 # GitHub's lists can trail, so each reading goes back this far behind the newest change that was read.
 OVERLAP_S = 300

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from drew.config.schema import Trigger
-from drew.github.branch_results import BranchResults, check_name
+from drew.github.checks.branch_results import BranchResults, check_name
 from drew.model.posts.triggers import RedBranchRun
+from drew.model.routines.trigger import BranchCursor, CheckResult, Failure, KnownCheck
 from drew.model.state import State
-from drew.model.trigger import BranchCursor, CheckResult, Failure, KnownCheck
 from drew.text import text_digest
 from drew.triggers import marks
-from drew.wording import triggers as wording
+from drew.wording.routines import triggers as wording
 
 # Some services put a build's number in the name of its status.
 _CHECKS_KEPT = 500

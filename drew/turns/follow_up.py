@@ -2,7 +2,7 @@
 
 from drew.model.activity import Running
 from drew.model.chat import Chat
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 
 
 def expects_follow_up(chat: Chat, run: Running) -> bool:

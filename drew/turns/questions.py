@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from drew.model.access import allows
 from drew.model.activity import Running
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import OPERATOR, Message, github_login
-from drew.model.origin import GitHubThread
 from drew.model.posts.turns import Answer
 from drew.model.question import Ask, Closing, Question
 from drew.text import without_code
-from drew.wording.questions import as_markdown
+from drew.wording.turns.questions import as_markdown
 
 
 def question_of(chat: Chat, run: Running, answer: str, now: float) -> Question | None:

@@ -8,7 +8,6 @@ from drew.claude.result_errors import hit_spend_cap, model_error_in
 from drew.claude.stream import Result
 from drew.claude.summary import Summary
 from drew.model.activity import RetryReason, Running
-from drew.model.api_error import ModelError
 from drew.model.posts.turns import (
     EmptyAnswer,
     EndedByHook,
@@ -19,8 +18,9 @@ from drew.model.posts.turns import (
     OutOfSteps,
     TimedOut,
 )
-from drew.model.turn import Outcome
-from drew.model.veto import fatal_veto
+from drew.model.turns.api_error import ModelError
+from drew.model.turns.turn import Outcome
+from drew.model.turns.veto import fatal_veto
 from drew.wording.agent import refusals
 
 

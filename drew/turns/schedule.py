@@ -14,8 +14,8 @@ from drew.model.message import Message
 from drew.model.outbox import queue_post
 from drew.model.posts.chats import MustWait, NotAWriter, RoutingNotes
 from drew.model.state import State
+from drew.permissions.budgets.spend import day_left_usd
 from drew.permissions.in_force import is_from_writer, turn_capability
-from drew.permissions.spend import day_left_usd
 from drew.prs.brief import due_message
 from drew.prs.watch_turns import due_watch, with_turn_dispatched
 from drew.turns.non_writers import before_turn, workspace_use

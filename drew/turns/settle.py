@@ -7,10 +7,9 @@ from drew.claude.summary import Summary
 from drew.config.schema import Config
 from drew.host.paths import turn_in_chat
 from drew.model.activity import BackingOff, Idle, Running, Waiting
-from drew.model.api_error import ModelError
 from drew.model.chat import Chat, RepoWork, with_outbox, with_run, with_session, with_workspace
+from drew.model.front_ends.origin import Terminal
 from drew.model.message import OPERATOR
-from drew.model.origin import Terminal
 from drew.model.outbox import addressed, posts_added, queue_post, with_post_changed
 from drew.model.posts.chats import CapReached
 from drew.model.posts.post import Content
@@ -27,11 +26,12 @@ from drew.model.posts.turns import (
     TurnFailed,
     WillRetry,
 )
+from drew.model.prs.watch import Push
 from drew.model.state import State
-from drew.model.turn import Outcome, ResultName, TurnId, TurnRecord
-from drew.model.veto import vetoed_steps
-from drew.model.watch import Push
-from drew.permissions.spend import turn_cost, with_cost_charged, with_day_spend
+from drew.model.turns.api_error import ModelError
+from drew.model.turns.turn import Outcome, ResultName, TurnId, TurnRecord
+from drew.model.turns.veto import vetoed_steps
+from drew.permissions.budgets.spend import turn_cost, with_cost_charged, with_day_spend
 from drew.prs.auto_merge import told_of_unconfirmed_stops
 from drew.prs.watch_turns import after_turn
 from drew.turns.fallback import told_of_fallback
@@ -41,8 +41,8 @@ from drew.turns.result import Again, Answered, Failed, Later, Stopped, TurnResul
 from drew.turns.schedule import LONGEST_PAUSE_S, claim
 from drew.turns.start_failures import with_start_noted
 from drew.turns.steering import with_taken_joined
-from drew.wording import turns as wording
-from drew.wording.questions import as_markdown
+from drew.wording.turns import failures as wording
+from drew.wording.turns.questions import as_markdown
 
 _UNHEARD_KEPT = 10
 # The sandbox reports them, so their number is not to be trusted.

@@ -7,8 +7,8 @@ from msgspec import Struct
 from drew.github.identity import UNKNOWN_IDENTITY, Identity
 from drew.model.access import Capability
 from drew.model.activity import WorkspaceUse
-from drew.model.turn import TurnId
-from drew.model.watch import PrToReview
+from drew.model.prs.watch import PrToReview
+from drew.model.turns.turn import TurnId
 
 
 class FurtherRepo(Struct, frozen=True):

@@ -11,8 +11,8 @@ from drew.model.access import Capability
 from drew.model.activity import Idle
 from drew.model.chat import Chat, RepoWork
 from drew.model.state import State
-from drew.model.turn import TurnId
-from drew.permissions.spend import chat_left_usd
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.spend import chat_left_usd
 from drew.permissions.write_set import WriteSet, allowed_for
 from drew.turns.schedule import global_hold
 from drew.turns.spec import FurtherRepo, TurnSpec

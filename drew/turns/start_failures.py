@@ -8,7 +8,7 @@ from drew.model.activity import Running
 from drew.model.chat import Chat
 from drew.model.health import StartFailure
 from drew.model.state import State
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from drew.permissions.granting import repos_of_turn
 from drew.text import one_line
 

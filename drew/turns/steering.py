@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from drew.model.access import lowest
 from drew.model.activity import Running
 from drew.model.chat import Chat, with_run
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import Message
-from drew.model.origin import GitHubThread
-from drew.model.steering import AnsweredEarly, Steer
-from drew.model.turn import TurnId, TurnRecord
+from drew.model.turns.steering import AnsweredEarly, Steer
+from drew.model.turns.turn import TurnId, TurnRecord
 
 _ANSWERED_EARLY_KEPT = 20
 

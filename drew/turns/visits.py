@@ -13,10 +13,10 @@ from collections.abc import Sequence
 
 from drew.model.access import Capability
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import Message
-from drew.model.origin import GitHubThread
-from drew.model.pr_key import PrKey
-from drew.model.watch import PrToReview
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import PrToReview
 
 
 def visit_for(chat: Chat, messages: Sequence[Message], capability: Capability) -> tuple[str, PrToReview | None]:

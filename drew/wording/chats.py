@@ -26,11 +26,11 @@ from drew.model.posts.chats import (
     TooManyRepos,
 )
 from drew.model.posts.issues import IssueUnusable, TakenAsReference
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.text import one_line, usd
-from drew.wording.issues import issue_line
-from drew.wording.prs import pr_line
-from drew.wording.routines import how_to_raise_cap
+from drew.wording.prs.issues import issue_line
+from drew.wording.prs.refusals import pr_line
+from drew.wording.routines.runs import how_to_raise_cap
 from drew.wording.text import Bold, Link, Quote, Text, joined, mention
 
 _CHOICES_NAMED = 30

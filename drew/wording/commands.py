@@ -19,8 +19,8 @@ from drew.model.posts.commands import (
 from drew.model.posts.prs import PrLink
 from drew.text import count, duration, usd
 from drew.wording.access import restriction_words
+from drew.wording.prs.watches import phase_words, pr_link
 from drew.wording.text import Bold, Quote, Text, joined
-from drew.wording.watches import phase_words, pr_link
 
 _HELP: Text = (
     Bold("I'm DREW, a Claude Code session that lives in this thread."),

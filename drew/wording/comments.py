@@ -63,8 +63,8 @@ from drew.model.posts.turns import (
 from drew.text import count
 from drew.wording.commands import watch_status
 from drew.wording.lines import words_for
+from drew.wording.prs.watches import pr_link
 from drew.wording.text import Bold, Text, joined, mention
-from drew.wording.watches import pr_link
 
 _OPERATOR_KNOWS = "Whoever runs DREW can see why."
 ANSWER_WITHHELD = (

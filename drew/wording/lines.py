@@ -12,14 +12,14 @@ from drew.model.posts.turns import ErrorText, FileLine
 from drew.wording.access import access_line
 from drew.wording.chats import chat_line
 from drew.wording.commands import command_reply
-from drew.wording.files import file_line
 from drew.wording.my_work import work_words
-from drew.wording.prs import pr_line
-from drew.wording.routines import routine_line
-from drew.wording.schedules import schedule_line
+from drew.wording.prs.refusals import pr_line
+from drew.wording.prs.watches import watch_line
+from drew.wording.routines.runs import routine_line
+from drew.wording.routines.schedules import schedule_line
 from drew.wording.text import Text, plain
-from drew.wording.turns import turn_line
-from drew.wording.watches import watch_line
+from drew.wording.turns.failures import turn_line
+from drew.wording.turns.files import file_line
 
 
 def words_for(line: Line, by_operator: bool = False) -> Text:

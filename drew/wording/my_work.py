@@ -1,9 +1,9 @@
 """The words of a person's list of work."""
 
 from drew.model.posts.my_work import Doing, MyWork, Need, WorkItem
-from drew.model.watch import Phase
+from drew.model.prs.watch import Phase
+from drew.wording.prs.watches import pr_link
 from drew.wording.text import Bold, Link, Text, joined
-from drew.wording.watches import pr_link
 
 TITLE = "Your work with DREW"
 AS_OF_OPENING = "As of when you opened this tab. A chat leaves the list when it is closed."

@@ -2,7 +2,7 @@
 
 from drew.model.access import Suspension
 from drew.model.activity import WaitReason
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.text import count, duration, usd
 from drew.wording.access import restriction_words
 

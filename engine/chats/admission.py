@@ -30,7 +30,7 @@ from drew.errors import DrewError, Unavailable
 from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat
 from drew.model.message import Message
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.write_set import NAMESPACE
 from engine.chats.numbers import NumberFinder
 from engine.ports.github import GitHub

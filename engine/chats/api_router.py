@@ -20,8 +20,8 @@ from drew.claude.model_names import model_id
 from drew.claude.prices import cost_usd
 from drew.config.schema import Config
 from drew.config.secrets import Secrets
-from drew.model.api_error import ModelError
-from drew.wording import models as wording
+from drew.model.turns.api_error import ModelError
+from drew.wording.turns import models as wording
 from engine.ports.router import Routing
 from worker.model.api import Completion, ModelApi
 from worker.model.providers.choice import provider_for

@@ -6,8 +6,8 @@ import itertools
 from drew.chats.parsing.routing import worst_routing_usd
 from drew.config.schema import Config
 from drew.events.spend import RouterReserved, RouterSettled
-from drew.permissions.model_calls import router_verdict
-from drew.wording import models as wording
+from drew.permissions.budgets.model_calls import router_verdict
+from drew.wording.turns import models as wording
 from engine.ports.clock import Clock
 from engine.ports.router import Router, Routing
 from engine.store.ledger import Ledger

@@ -11,7 +11,7 @@ from drew.errors import DrewError, Unavailable
 from drew.github.issue_facts import IssueFacts
 from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from engine.ports.github import GitHub
 
 

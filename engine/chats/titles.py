@@ -6,7 +6,7 @@ from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable
 from drew.events.chats import TitlesRead
 from drew.model.chat import Chat
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.prs.subject import subject_of
 from engine.ports.clock import Clock
 from engine.ports.github import GitHub

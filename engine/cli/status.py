@@ -14,9 +14,9 @@ from drew.control.protocol import GetHealth
 from drew.host.paths import Paths
 from drew.model.activity import BackingOff, Waiting
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubThread, SlackThread
 from drew.model.health import HealthCheck
-from drew.model.origin import GitHubThread, SlackThread
-from drew.permissions.spend import daily_cap_usd, day_of
+from drew.permissions.budgets.spend import daily_cap_usd, day_of
 from drew.prs.subject import shown_title
 from drew.text import duration, one_line, usd
 from drew.wording.access import restriction_label

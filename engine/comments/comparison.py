@@ -11,8 +11,8 @@ from drew.comments.restore import in_chats
 from drew.comments.transfer import commands_in, was_answered_before_transfer
 from drew.errors import DrewError
 from drew.github.comments.chat_note import ChatNote
-from drew.model.github import GitHubRequest
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest
+from drew.model.front_ends.origin import GitHubPlace
 from engine.ports.comments import Comments
 from engine.store.ledger import Ledger
 

@@ -9,9 +9,9 @@ from drew.events.turns import ContextRead
 from drew.model.activity import Running
 from drew.model.attachment import Attachment
 from drew.model.chat import Chat
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.message import github_author
-from drew.model.origin import GitHubPlace, GitHubThread
-from drew.turns.frame import Remark
+from drew.turns.prompt.frame import Remark
 from engine.comments.comparison import Comparison
 from engine.comments.outbox import CommentOutbox
 from engine.ports.clock import Clock

@@ -19,7 +19,7 @@ from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.github.comments.marker import Marker, with_marker
 from drew.github_in.restore import note_of
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.outbox import REFUSED_POSTS_WAIT_S
 from drew.model.posts.post import Line, Post
 from drew.model.posts.turns import File

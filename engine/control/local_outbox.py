@@ -5,7 +5,7 @@ import structlog
 from drew.errors import Unavailable, cause_of
 from drew.events.chats import PostDelivered
 from drew.host.files import write_whole
-from drew.model.origin import Terminal
+from drew.model.front_ends.origin import Terminal
 from drew.model.posts.post import Line, Post
 from drew.wording.lines import plain_words
 from engine.runtime.lanes import Lanes

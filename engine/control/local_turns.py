@@ -10,12 +10,12 @@ from drew.control.protocol import Queued, Send, TurnReply, check_turn_text
 from drew.errors import DrewError
 from drew.events.chats import CorrectionHeard
 from drew.events.operator import OperatorSent
+from drew.model.front_ends.origin import Terminal
 from drew.model.message import OPERATOR, Message
-from drew.model.origin import Terminal
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 from drew.permissions.reach import reachable_repos
 from drew.wording.lines import plain_words
-from drew.wording.questions import NO_LONGER_OPEN
+from drew.wording.turns.questions import NO_LONGER_OPEN
 from engine.chats.admission import MessageReader
 from engine.control.server import Peer
 from engine.control.streams import stream_turn

@@ -15,9 +15,9 @@ from drew.events.operator import ChatCapRaised, DailyCapRaised, OperatorCommande
 from drew.github.pr_links import parse_pr
 from drew.model.chat import Chat
 from drew.model.health import HealthCheck
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.report import Report
-from drew.permissions.spend import daily_cap_usd
+from drew.permissions.budgets.spend import daily_cap_usd
 from drew.report.period import parse_since
 from drew.slack.events import OperatorOvertook
 from drew.wording import operator as wording

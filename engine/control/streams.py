@@ -17,7 +17,7 @@ from drew.control.sync import diff
 from drew.errors import DrewError
 from drew.model.health import HealthCheck
 from drew.model.state import State
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 from drew.text import well_formed_json
 from engine.control.server import Peer
 from engine.ports.clock import Clock

@@ -6,13 +6,13 @@ import aiohttp
 from msgspec.structs import replace
 
 from drew.errors import Unavailable
-from drew.github.branch_results import BranchResults
+from drew.github.checks.branch_results import BranchResults
 from drew.github.listed_pr import ListedPr, listed_pr
 from drew.github.values import Json
 from engine.github.branch_reader import BranchReader
 from engine.github.conditional import ConditionalReads
-from engine.github.job_logs import JobLogs
 from engine.github.repo_api import MOST_PAGES
+from engine.github.snapshots.job_logs import JobLogs
 from engine.ports.clock import Clock
 from worker.github.credentials import Credentials
 

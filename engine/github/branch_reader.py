@@ -6,10 +6,10 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from drew.errors import DrewError
-from drew.github import branch_results as shapes
-from drew.github.branch_results import BranchResults, CommitResults
+from drew.github.checks import branch_results as shapes
+from drew.github.checks.branch_results import BranchResults, CommitResults
 from drew.github.values import Json
-from drew.model.trigger import CheckResult
+from drew.model.routines.trigger import CheckResult
 from engine.github.conditional import ConditionalReads
 from engine.ports.clock import Clock
 from worker.github.api import GitHubRefused

@@ -9,7 +9,7 @@ from aiolimiter import AsyncLimiter
 from drew.comments.conversation import Comment, Conversation
 from drew.errors import DrewError, Unavailable
 from drew.github.values import Json, dig, seconds
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from drew.secret_shapes import without_secret_shapes
 from drew.wording import comments as wording
 from engine.github.repo_api import MOST_PAGES

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Sequence
 
 from drew.errors import DrewError, Unavailable
-from drew.turns.header import GitHubView, PrOutline
+from drew.turns.prompt.header import GitHubView, PrOutline
 from worker.github.api import Json
 from worker.github.credentials import Credentials
 from worker.github.pr_lookup import owner_and_name

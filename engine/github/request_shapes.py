@@ -4,8 +4,8 @@ from drew.github.comments.marker import marker_in
 from drew.github.comments.requests import Candidate, Changed, History, Revision
 from drew.github.comments.slash_command import LABEL, addressed_text
 from drew.github.values import Json, dig, nodes, seconds
-from drew.model.github import GitHubRequest, RequestSource
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest, RequestSource
+from drew.model.front_ends.origin import GitHubPlace
 from drew.secret_shapes import without_secret_shapes
 
 _HUNK_LINES = 12

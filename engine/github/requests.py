@@ -10,8 +10,8 @@ from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable
 from drew.github.comments.requests import Candidate, Changed, History, Subject
 from drew.github.values import Json, dig, seconds
-from drew.model.github import GitHubRequest, RequestSource, source_of
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest, RequestSource, source_of
+from drew.model.front_ends.origin import GitHubPlace
 from engine.github import request_shapes as shapes
 from engine.github.conditional import ConditionalReads
 from engine.ports.clock import Clock

@@ -22,10 +22,10 @@ from drew.github_in.events import (
 )
 from drew.github_in.judging import message_for, words_to_route
 from drew.model.chat import Chat
-from drew.model.github import GitHubRequest
+from drew.model.front_ends.github import GitHubRequest
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.message import Message
-from drew.model.origin import GitHubPlace, GitHubThread
-from drew.wording.turns import not_taken
+from drew.wording.turns.failures import not_taken
 from engine.chats.admission import MessageReader
 from engine.comments.comparison import Comparison
 from engine.ports.clock import Clock

@@ -11,8 +11,8 @@ from drew.github_in.access import relied_on
 from drew.github_in.deletion import unanswered
 from drew.github_in.events import RequestsWithdrawn, VisibilityRead, WriteAccessRead
 from drew.model.chat import Chat
-from drew.model.github import WriteAccess
-from drew.model.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.github import WriteAccess
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.posts.post import Post
 from drew.wording import github as wording
 from engine.github_in.poller import RepoPoller

@@ -12,8 +12,8 @@ from drew.github_in import marks
 from drew.github_in.events import ListeningBegan, RequestsRead
 from drew.github_in.judging import as_written
 from drew.github_in.replies import first_replies, is_awaited
-from drew.model.github import GitHubRequest, RepoMark, RequestSource
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest, RepoMark, RequestSource
+from drew.model.front_ends.origin import GitHubPlace
 from drew.text import text_digest
 from engine.ports.clock import Clock
 from engine.ports.github_requests import GitHubRequests

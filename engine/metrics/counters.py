@@ -9,7 +9,7 @@ from drew.events.apply import Event
 from drew.metrics.measurements import TOKEN_KINDS, Measure, Measurer, Stage
 from drew.model.access import Capability
 from drew.model.state import State
-from drew.model.turn import ResultName
+from drew.model.turns.turn import ResultName
 
 _BUCKETS_S = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 2400, 7200)
 

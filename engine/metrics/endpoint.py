@@ -8,7 +8,7 @@ from aiohttp import hdrs, web
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
-from drew.permissions.github_budget import HourlyBudget
+from drew.permissions.budgets.github_budget import HourlyBudget
 from engine.metrics.counters import Counters
 from engine.metrics.gauges import Gauges, Reading
 from engine.parts import Engine

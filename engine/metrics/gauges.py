@@ -10,7 +10,7 @@ from drew.config.schema import Config
 from drew.metrics import levels
 from drew.model.health import HealthCheck
 from drew.model.state import State
-from drew.permissions.spend import daily_cap_usd, day_left_usd
+from drew.permissions.budgets.spend import daily_cap_usd, day_left_usd
 
 
 @dataclass(frozen=True)

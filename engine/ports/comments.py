@@ -4,7 +4,7 @@ from typing import Protocol
 
 from drew.comments.conversation import Conversation
 from drew.errors import DrewError
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 
 
 class TextRefused(DrewError):

@@ -7,7 +7,7 @@ from typing import Protocol
 from drew.model.activity import Running
 from drew.model.attachment import Attachment
 from drew.model.chat import Chat
-from drew.turns.frame import Remark
+from drew.turns.prompt.frame import Remark
 
 
 class FrontEnd(Protocol):

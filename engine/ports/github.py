@@ -8,8 +8,8 @@ from drew.github.issue_facts import IssueFacts
 from drew.github.pr_facts import PrFacts
 from drew.github.snapshot import Snapshot
 from drew.model.message import Message
-from drew.model.pr_key import PrKey
-from drew.turns.header import GitHubView
+from drew.model.prs.pr_key import PrKey
+from drew.turns.prompt.header import GitHubView
 
 
 class PrPoller(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from drew.github.branch_results import BranchResults
+from drew.github.checks.branch_results import BranchResults
 from drew.github.listed_pr import ListedPr
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeVar
 
 from drew.github.comments.requests import Candidate, Changed, History, Subject
-from drew.model.github import GitHubRequest, RequestSource
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest, RequestSource
+from drew.model.front_ends.origin import GitHubPlace
 
 Item = TypeVar("Item")
 

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from drew.errors import DrewError
 from drew.model.attachment import Attachment
-from drew.model.origin import ThreadId
-from drew.model.slack import SlackMessage
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import SlackMessage
 from drew.slack.incoming.bots import Bot
 from drew.slack.incoming.deletion import Deletion
 from drew.slack.incoming.people import Person

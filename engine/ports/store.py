@@ -5,7 +5,7 @@ from typing import Protocol
 
 from drew.host.paths import Paths
 from drew.model.chat import Chat
-from drew.model.origin import GitHubPlace, ThreadId
+from drew.model.front_ends.origin import GitHubPlace, ThreadId
 from drew.model.state import State
 
 

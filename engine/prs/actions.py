@@ -10,7 +10,7 @@ from drew.github.snapshot import Snapshot
 from drew.model.chat import Chat
 from drew.model.posts.prs import Merged, NotMerged, link_to
 from drew.model.posts.turns import ErrorText
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
 from drew.prs.approval import objection_to_merge
 from drew.prs.rerequests import reviews_to_rerequest
 from engine.ports.github import GitHub

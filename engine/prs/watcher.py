@@ -15,9 +15,9 @@ from drew.github.webhook import Hint
 from drew.model.chat import Chat
 from drew.model.posts.prs import NoCredentials
 from drew.model.posts.turns import ErrorText
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
 from drew.prs.readings import PrReading, became_urgent, needs_fresh_snapshot, turns_unless_running
 from engine.ports.clock import Clock
 from engine.ports.github import GitHub, PrPoller

@@ -8,7 +8,7 @@ from drew.routines.events import NoticeRefused, NoticeSettled
 from drew.routines.starting import channel_id
 from drew.wording.lines import plain_words
 from engine.runtime.lanes import Lanes
-from engine.slack.channel_posts import ChannelPosts, can_reach
+from engine.slack.outgoing.channel_posts import ChannelPosts, can_reach
 from engine.store.ledger import Ledger
 
 log = structlog.get_logger()

@@ -8,20 +8,20 @@ from ulid import ULID
 from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.github.pr_facts import PrFacts
+from drew.model.front_ends.origin import SlackThread, Terminal
 from drew.model.message import OPERATOR
-from drew.model.origin import SlackThread, Terminal
 from drew.model.posts.routines import PauseReason
-from drew.model.routine import RoutineRun
+from drew.model.routines.routine import RoutineRun
 from drew.permissions.in_force import is_slack_writer
 from drew.routines.events import AuthorLost, RunNotStarted, RunPlaced
 from drew.routines.starting import Place, channel_id, why_not_started
 from drew.slack.threads import chat_in
 from drew.slack.wire import position_of
-from drew.wording.routines import LOST_IN_RESTORE
+from drew.wording.routines.runs import LOST_IN_RESTORE
 from engine.chats.admission import MessageReader
 from engine.ports.ids import NewId
 from engine.runtime.lanes import Lanes
-from engine.slack.channel_posts import ChannelPosts, can_reach
+from engine.slack.outgoing.channel_posts import ChannelPosts, can_reach
 from engine.store.chat_folders import turn_numbers
 from engine.store.ledger import Ledger
 

@@ -9,7 +9,7 @@ from drew.claude.model_names import fallback_ids, model_id
 from drew.config.schema import DEFAULT_PROFILE, Config, Repo
 from drew.config.secrets import Secrets, not_set
 from drew.errors import DrewError, Unavailable
-from drew.wording import models
+from drew.wording.turns import models
 from engine.runtime.tasks import StartCheck
 from worker.github.api import GitHubRefused, Json
 from worker.github.credentials import Credentials

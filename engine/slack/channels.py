@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable
+from drew.model.front_ends.slack import KnownChannel, SlackMessage
 from drew.model.posts.chats import NotTaken
-from drew.model.slack import KnownChannel, SlackMessage
 from drew.model.state import State
 from drew.permissions.in_force import channel_refusal, is_direct
 from drew.permissions.reach import channel_ids, last_known

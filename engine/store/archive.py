@@ -12,7 +12,7 @@ from drew.errors import DrewError
 from drew.host.files import write_whole
 from drew.host.paths import Paths
 from drew.model.chat import Chat
-from drew.model.origin import GitHubPlace, GitHubThread, SlackThread, ThreadId
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread, SlackThread, ThreadId
 from engine.store.ledger_file import decode_chat
 
 Branches = dict[str, dict[str, str]]

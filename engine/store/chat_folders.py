@@ -8,9 +8,9 @@ from drew.chats.upkeep.restore import ChatFolder, local_repo_in, lost_local_chat
 from drew.config.schema import Config
 from drew.host.paths import Paths, TurnFolder
 from drew.model.chat import Chat
-from drew.model.origin import Terminal
+from drew.model.front_ends.origin import Terminal
 from drew.model.state import State
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 from engine.ports.store import Store
 from engine.store.ledger_file import read_record
 

@@ -10,7 +10,7 @@ from drew.host.files import write_whole
 from drew.host.paths import Paths, TurnFolder
 from drew.model.chat import Chat
 from drew.model.state import VERSION, State, empty_state
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 from engine.store import format_1
 
 

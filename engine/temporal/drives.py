@@ -11,7 +11,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable
 from drew.model.chat import Chat
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.prs.drive import next_step
 from engine.ports.clock import Clock

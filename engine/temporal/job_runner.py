@@ -11,7 +11,7 @@ import msgspec
 from drew.claude.correction import Correction
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from drew.turns.spec import TurnSpec
 from engine.runtime.tasks import cancel_all
 from engine.temporal.jobs import Job, JobResult

@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from drew.model.activity import CleanupScope
-from drew.model.turn import Outcome, TurnId
-from drew.permissions.model_calls import CallRequest
+from drew.model.turns.turn import Outcome, TurnId
+from drew.permissions.budgets.model_calls import CallRequest
 from drew.permissions.records import Record
 from drew.turns.spec import TurnSpec, WorkspaceId
 

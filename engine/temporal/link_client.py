@@ -12,9 +12,9 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 from drew.config.schema import Runners
 from drew.errors import DrewError, Unavailable
 from drew.host.proxy import proxy_for
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import CallRequest, CallVerdict
 from drew.permissions.grant import Grant
-from drew.permissions.model_calls import CallRequest, CallVerdict
 from drew.permissions.records import Record
 from engine.temporal.jobs import Recording, Reserving
 from engine.temporal.tls import link_tls

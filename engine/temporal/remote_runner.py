@@ -16,7 +16,7 @@ from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths, TurnFolder
 from drew.model.activity import CleanupScope
 from drew.model.health import HealthCheck
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.permissions.grant import Authority
 from drew.turns.spec import TurnSpec, WorkspaceId
 from engine.ports.runner_pool import JobNotTaken

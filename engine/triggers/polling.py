@@ -7,12 +7,12 @@ from collections import deque
 
 from drew.config.schema import Config, Trigger
 from drew.errors import DrewError, Unavailable
-from drew.github.branch_results import BranchResults
+from drew.github.checks.branch_results import BranchResults
 from drew.github.webhook import TriggerHint
-from drew.model.trigger import NewPr, PrCursor
+from drew.model.routines.trigger import NewPr, PrCursor
 from drew.triggers import events, new_prs, red_branch
 from drew.triggers.marks import cursor_of
-from drew.wording import triggers as wording
+from drew.wording.routines import triggers as wording
 from engine.ports.clock import Clock
 from engine.ports.github_activity import GitHubActivity
 from engine.ports.github_requests import GitHubRequests

@@ -8,11 +8,11 @@ from drew.config.schema import Config
 from drew.errors import Unavailable
 from drew.events.spend import CallReserved, CallsLost
 from drew.events.turns import GatewayRecorded
-from drew.model.origin import SlackThread
-from drew.model.turn import TurnId
+from drew.model.front_ends.origin import SlackThread
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import CallRequest, CallVerdict, call_verdict
 from drew.permissions.grant import Grant
 from drew.permissions.granting import grant_for
-from drew.permissions.model_calls import CallRequest, CallVerdict, call_verdict
 from drew.permissions.records import Pushing, Record
 from engine.ports.clock import Clock
 from engine.store.ledger import Ledger

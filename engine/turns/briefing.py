@@ -13,26 +13,26 @@ from drew.events.turns import DownloadsFailed
 from drew.model.activity import Running
 from drew.model.attachment import MOST_FILES, Attachment
 from drew.model.chat import Chat, RepoWork
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.message import Message
-from drew.model.origin import GitHubPlace, GitHubThread
 from drew.model.posts.turns import FileProblem
-from drew.model.pr_key import PrKey
-from drew.model.turn import TurnId
+from drew.model.prs.pr_key import PrKey
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.spend import chat_left_usd, left_usd
 from drew.permissions.connectors import connectors_of
 from drew.permissions.gains import as_its_turn_has_it
 from drew.permissions.granting import repos_of_turn
 from drew.permissions.public import for_public_use, is_public_turn, is_sealed
-from drew.permissions.spend import chat_left_usd, left_usd
 from drew.permissions.web import web_tools
 from drew.turns.follow_up import expects_follow_up
-from drew.turns.frame import Remark, compose, frame
-from drew.turns.gaps import has_earlier_messages, with_gaps
-from drew.turns.header import GitHubView, header, prs_in_header
-from drew.turns.house_rules import rules_source
-from drew.turns.issue_lines import issues_in_header
+from drew.turns.prompt.frame import Remark, compose, frame
+from drew.turns.prompt.gaps import has_earlier_messages, with_gaps
+from drew.turns.prompt.header import GitHubView, header, prs_in_header
+from drew.turns.prompt.house_rules import rules_source
+from drew.turns.prompt.issue_lines import issues_in_header
 from drew.turns.spec import FurtherRepo, TurnSpec
 from drew.turns.standby import write_set_text
-from drew.wording.files import THE_THREAD
+from drew.wording.turns.files import THE_THREAD
 from engine.ports.clock import Clock
 from engine.ports.front_end import FrontEnd, FrontEnds
 from engine.ports.github import GitHub

@@ -12,7 +12,7 @@ from drew.claude.summary import Summary, summarise
 from drew.config.schema import Config
 from drew.events.turns import TurnEnded
 from drew.host.files import write_whole
-from drew.model.turn import Outcome, TurnId, TurnRecord
+from drew.model.turns.turn import Outcome, TurnId, TurnRecord
 from drew.turns.settle import record_of
 from drew.turns.steering import taken_as_recorded
 from engine.ports.clock import Clock

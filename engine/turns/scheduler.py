@@ -13,7 +13,7 @@ from drew.errors import DrewError, Unavailable, cause_of
 from drew.events.turns import SchedulerWoke, StartDelayed, TurnAbandoned, TurnLaunched, TurnPutBack
 from drew.model.activity import Claimed, Cleaning, Running
 from drew.model.chat import Chat
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.turns.schedule import waits_for_room
 from drew.turns.settle import LONGEST_OUTAGE_S
 from drew.turns.spec import TurnSpec

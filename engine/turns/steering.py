@@ -6,9 +6,9 @@ from drew.claude.correction import Correction
 from drew.model.chat import Chat
 from drew.model.message import Message
 from drew.model.state import State
-from drew.model.steering import Steer
-from drew.model.turn import TurnId
-from drew.turns.frame import compose_steer
+from drew.model.turns.steering import Steer
+from drew.model.turns.turn import TurnId
+from drew.turns.prompt.frame import compose_steer
 from drew.turns.steering import steer_id
 from engine.store.ledger import Ledger
 from worker.turn.runner import Runner

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from drew.claude.prices import DEFAULT_PRICES, Price, cost_usd
 from drew.control import protocol
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from tests.bench import pr_life
 from tests.bench.measure import new_world, row
 from tests.rig import release

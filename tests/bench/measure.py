@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from drew.model.chat import Outbox, Session, session_for
-from drew.model.origin import SlackThread, ThreadId
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from tests.drew import factories
 from tests.rig.world import World
 

@@ -12,9 +12,9 @@ from drew.config.loading import load_config
 from drew.control.protocol import Tick
 from drew.host.files import write_whole
 from drew.model.chat import with_work
-from drew.model.origin import Terminal
-from drew.model.pr_key import PrKey
-from drew.model.watch import new_watch
+from drew.model.front_ends.origin import Terminal
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import new_watch
 from drew.slack.threads import thread_of
 from tests.bench.latency import time_answer
 from tests.bench.measure import Samples, memory_mb, new_world, row, store_chats

@@ -8,14 +8,14 @@ from drew.config.schema import Slack
 from drew.events.apply import apply
 from drew.github.snapshot import Author, Comment, Review, Snapshot
 from drew.model.chat import with_work
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from drew.model.message import Message
-from drew.model.origin import SlackThread, ThreadId
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import new_watch
 from drew.model.state import empty_state
-from drew.model.watch import new_watch
 from drew.slack.outgoing.posts import parts_of
+from drew.wording.prs.watches import phase_words
 from drew.wording.text import plain
-from drew.wording.watches import phase_words
 
 CONFIG = replace(parse_config('[[repos]]\nname = "acme/shop"', Path("/")), slack=Slack(channels=("C1",)))
 NOW = 1_800_000_000.0

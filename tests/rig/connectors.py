@@ -12,7 +12,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from drew.config.loading import parse_config
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.permissions.records import ConnectorCalled
 from tests.rig import toml

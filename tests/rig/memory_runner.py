@@ -14,9 +14,9 @@ from drew.claude.api_errors import REFUSED_CODE, SPEND_CAP_CODE, with_retry_afte
 from drew.claude.model_names import model_id
 from drew.claude.prices import cost_usd
 from drew.model.question import Ask
-from drew.model.turn import Outcome
-from drew.model.usage import Usage
-from drew.permissions.model_calls import CallReleased, CallRequest, UsageMetered
+from drew.model.turns.turn import Outcome
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.model_calls import CallReleased, CallRequest, UsageMetered
 from drew.permissions.records import Asking, Pushing, TokenIssued
 from drew.turns.spec import TurnSpec
 from tests.rig.agent import AskPerson, Push

@@ -9,9 +9,9 @@ import uuid
 from aiohttp import web
 
 from drew.claude.summary import summarise
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import UsageMetered
 from drew.permissions.grant import Grant
-from drew.permissions.model_calls import UsageMetered
 from tests.rig import programs
 from tests.standins.model import KEY, ModelStandIn
 from tests.standins.server import serve

@@ -2,7 +2,7 @@
 
 import re
 
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.slack.outgoing.posts import CARD_ID, PROGRESS_ID, delivery_id
 from drew.slack.threads import chat_in
 from tests.rig.waiting import until

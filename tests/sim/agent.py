@@ -7,7 +7,7 @@ import re
 from drew.claude.api_errors import SPEND_CAP_CODE
 from drew.claude.model_names import model_id
 from drew.claude.prices import cost_usd
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from tests.sim.gateway import EngineAway, Gateway, TurnRefused
 from tests.sim.people import NON_WRITER
 from tests.sim.promises import schedules

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from drew.config.schema import Profile
+from drew.model.front_ends.origin import GitHubThread, SlackThread
 from drew.model.message import OPERATOR
-from drew.model.origin import GitHubThread, SlackThread
 from tests.sim.people import GITHUB_WRITER
 
 OTHER_CHANNEL = "C0000000002"

@@ -44,7 +44,7 @@ async def post_then_collect(scheduler, turn, outcome):
 
 PLANTS = {
     "heading-not-looked-for": Plant(
-        "engine.slack.channel_posts:ChannelPosts.post_once",
+        "engine.slack.outgoing.channel_posts:ChannelPosts.post_once",
         "await self._find(channel, post_id, not_before) or ",
         "",
         "was posted 2 times",
@@ -59,7 +59,7 @@ PLANTS = {
         "overlaps",
     ),
     "pause-undone-by-a-restore": Plant(
-        "engine.slack.schedule_comparison:ScheduleComparison._is_due",
+        "engine.slack.recovery.schedule_comparison:ScheduleComparison._is_due",
         "channel not in self._compared",
         "False",
         "fired after a writer had stopped it",
@@ -83,7 +83,7 @@ PLANTS = {
         "may do more than comment",
     ),
     "alert-known-by-its-shown-name": Plant(
-        "engine.slack.alerts:Alerts._judge",
+        "engine.slack.incoming.alerts:Alerts._judge",
         "await self._slack.bot(message.bot_id)",
         "alerts.Bot('B', message.bot)",
         "by taking another's name",
@@ -113,13 +113,13 @@ PLANTS = {
         "was posted 2 times",
     ),
     "sent-before-posted": Plant(
-        "engine.slack.outbox:SlackOutbox._send",
+        "engine.slack.outgoing.outbox:SlackOutbox._send",
         "self._in_doubt.add(post.id)",
         "self._ledger.apply(PartSent(post, ''))",
         "the thread does not show it",
     ),
     "lost-reply-not-looked-for": Plant(
-        "engine.slack.outbox:SlackOutbox._send", "self._in_doubt.add(post.id)", "pass", "was posted 2 times"
+        "engine.slack.outgoing.outbox:SlackOutbox._send", "self._in_doubt.add(post.id)", "pass", "was posted 2 times"
     ),
     "comment-not-looked-for": Plant(
         "drew.comments.delivery:parts_shown", "marker.key in keys", "False", "answers on GitHub"
@@ -155,7 +155,7 @@ PLANTS = {
         "no answer and no line",
     ),
     "missed-message-not-caught-up": Plant(
-        "engine.slack.catch_up:CatchUp._hand_over", "await self._hear(message)", "pass", "has had no answer"
+        "engine.slack.incoming.catch_up:CatchUp._hand_over", "await self._hear(message)", "pass", "has had no answer"
     ),
     "stall-not-noticed": Plant("drew.prs.drive:drive", "now < step.at", "True", "is stuck"),
     "non-writer-may-write": Plant(
@@ -177,13 +177,13 @@ PLANTS = {
         "engine.prs.actions:GitHubActions.run", " and watch.offer.approved_by:", ":", "no writer had approved"
     ),
     "call-not-reserved": Plant(
-        "drew.permissions.model_calls:with_call_reserved",
+        "drew.permissions.budgets.model_calls:with_call_reserved",
         "usage=run.usage | {call.key: call.if_lost}, ",
         "",
         "uncounted",
     ),
     "reservations-ignored": Plant(
-        "drew.permissions.model_calls:call_verdict", '"go" if has_room else "wait"', '"go"', "had spent its cap"
+        "drew.permissions.budgets.model_calls:call_verdict", '"go" if has_room else "wait"', '"go"', "had spent its cap"
     ),
     "waiting-keeps-a-slot": Plant(
         "drew.turns.standby:still_expected",

@@ -5,7 +5,7 @@ import typing
 from drew.events.apply import Event
 from drew.model.activity import Activity, RunStage
 from drew.model.posts.post import Content
-from drew.model.watch import Phase
+from drew.model.prs.watch import Phase
 from tests.sim.faults import POINTS
 
 

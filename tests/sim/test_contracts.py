@@ -13,10 +13,10 @@ from drew.config.loading import load_config
 from drew.config.secrets import load_secrets
 from drew.errors import DrewError
 from drew.host.paths import Paths
-from drew.model.origin import ThreadId
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import ThreadId
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import empty_state
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.slack.incoming.files import downloads
 from drew.slack.outgoing.posts import Part

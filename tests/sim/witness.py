@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from drew.claude.prices import cost_usd
 from drew.events.operator import WatchAdded
 from drew.events.turns import TurnAbandoned, TurnEnded
-from drew.model.origin import SlackThread, Terminal, ThreadId
+from drew.model.front_ends.origin import SlackThread, Terminal, ThreadId
 from drew.model.posts.access import Restricted
 from drew.model.state import empty_state
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.slack.events import MessageTurnedAway, ThreadCompared
 from tests.sim.people import MEMBERS
 from tests.sim.promises import grant, in_force, questions, steering, twice, workspaces

@@ -11,11 +11,11 @@ from drew.control.protocol import GetReport, TurnBegins, TurnEvent
 from drew.model.access import Refusal
 from drew.model.chat import with_run
 from drew.model.health import HealthCheck
-from drew.model.pr_key import PrKey
-from drew.model.routine import LastRun, Routine, Routines
-from drew.model.turn import Outcome, TurnRecord
-from drew.model.usage import Usage
-from drew.model.watch import CheckLink, Head, PhaseDetail, new_watch
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import CheckLink, Head, PhaseDetail, new_watch
+from drew.model.routines.routine import LastRun, Routine, Routines
+from drew.model.turns.turn import Outcome, TurnRecord
+from drew.model.turns.usage import Usage
 from drew.turns.schedule import claim
 from tests.drew.factories import CONFIG, chat, message, state
 from tests.drew.report.story import DAY, HOUR, RED, Story, shop

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from drew.model.chat import Chat
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.prs.subject import shown_title
 from drew.text import count, one_line, usd
 from tui import overview

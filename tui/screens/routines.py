@@ -6,10 +6,10 @@ from rich.text import Text
 
 from drew.control.routines import all_routines, last_words, next_words, place_words, standing_words, trouble_with
 from drew.cron import in_words, local_time
-from drew.model.routine import Routine
+from drew.model.routines.routine import Routine
 from drew.routines.listing import RoutineRow
 from drew.text import count, one_line, usd
-from drew.wording.routines import PAUSE_REASONS
+from drew.wording.routines.runs import PAUSE_REASONS
 from tui.actions import Selection
 from tui.screens.listing import Listing
 from tui.widgets.table import Column

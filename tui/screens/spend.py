@@ -11,7 +11,7 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from drew.model.chat import Chat
-from drew.permissions.spend import daily_cap_usd, day_left_usd, day_of
+from drew.permissions.budgets.spend import daily_cap_usd, day_left_usd, day_of
 from drew.prs.subject import shown_title
 from drew.text import one_line, usd
 from tui import overview

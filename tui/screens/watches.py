@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from drew.model.chat import Chat
-from drew.model.watch import FIXING, Watch
+from drew.model.prs.watch import FIXING, Watch
 from drew.prs.subject import shown_title
 from drew.text import duration, one_line
 from tui import overview

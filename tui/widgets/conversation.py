@@ -15,9 +15,9 @@ from drew.claude.stream import Assistant, Block, Event, User, parse_event
 from drew.claude.task_list import TaskList
 from drew.control.protocol import Notice, TurnBegins, TurnEvent
 from drew.model.message import Message
-from drew.model.turn import TurnRecord
+from drew.model.turns.turn import TurnRecord
 from drew.text import duration, printable, usd
-from drew.wording.tasks import task_lines
+from drew.wording.turns.tasks import task_lines
 from tui.colours import tinted
 from tui.widgets.tool_call import ToolCall, clipped
 

@@ -7,7 +7,7 @@ from textual import work
 
 from drew.control.protocol import Transcript
 from drew.errors import DrewError
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from tui.link import Link
 from tui.widgets.conversation import Conversation
 

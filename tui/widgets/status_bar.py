@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from drew.permissions.spend import daily_cap_usd, day_left_usd
+from drew.permissions.budgets.spend import daily_cap_usd, day_left_usd
 from drew.text import usd
 from tui.colours import tinted
 from tui.link import Link

@@ -16,9 +16,9 @@ from drew.environments.plan import Step
 from drew.errors import DrewError, Unavailable
 from drew.host.room import size_in_bytes
 from drew.model.access import Refusal
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
-from drew.wording import environments as words
+from drew.wording.turns import environments as words
 from worker.environments.commits import Planned
 from worker.environments.runs import Result, Runs, drews_own_mounts
 from worker.environments.store import Scratch, Store, toolchains_mount_point

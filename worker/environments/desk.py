@@ -32,9 +32,9 @@ from drew.environments.plan import AUTO
 from drew.environments.planning import new_dependency_files
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.host.room import size_in_bytes
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
-from drew.wording import environments as words
+from drew.wording.turns import environments as words
 from worker.environments.builder import Builder, Progress, Recipe
 from worker.environments.commits import Commits, Planned, changes_inputs, is_on_no_branch
 from worker.environments.runs import Runs

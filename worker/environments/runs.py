@@ -13,7 +13,7 @@ import msgspec
 from drew.errors import Unavailable
 from drew.host.room import Share, free_on, overflow_cause, size_in_bytes
 from drew.secret_shapes import with_secret_shapes_masked
-from drew.wording import environments as words
+from drew.wording.turns import environments as words
 from worker.gateway.request import run_uncancelled
 from worker.gateway.server import Gateway
 from worker.gateway.setup_door import SetupAccess

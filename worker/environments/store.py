@@ -20,7 +20,7 @@ from drew.environments.builds import SHORT_OF_DISK_BYTES, SPARE_COPIES, Build, U
 from drew.errors import DrewError
 from drew.host.files import write_whole
 from drew.host.room import LOW_DISK_BYTES, free_on
-from drew.wording import environments as words
+from drew.wording.turns import environments as words
 from worker.gateway.request import run_uncancelled
 from worker.sandbox.disk_use import entries
 from worker.sandbox.workspace import remove_tree

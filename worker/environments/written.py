@@ -13,9 +13,9 @@ from drew.config.schema import Config
 from drew.environments.logins import manager_settings
 from drew.environments.messages import Done
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
-from drew.wording import environments as words
+from drew.wording.turns import environments as words
 from worker.environments.builder import Progress
 from worker.environments.runs import Runs, drews_own_mounts
 from worker.gateway.request import GatewayRequest, run_uncancelled

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 
 from drew.errors import DrewError, Unavailable
-from drew.model.auto_merge import AutoMerge
+from drew.model.prs.auto_merge import AutoMerge
 from drew.permissions.records import AutoMergeStopping
 from drew.wording.agent import refusals
 from worker.gateway.request import GatewayRequest, Refuse, run_uncancelled

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from drew.config.schema import GitHub
 from drew.github.comments.closing_keywords import may_close
 from drew.model.access import Refusal
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.grant import Grant
 from drew.wording.agent import issue_refusals
 from worker.github.credentials import Credentials

@@ -20,7 +20,7 @@ from drew.environments.messages import PATH as SETUP_PATH
 from drew.errors import Unavailable
 from drew.host.paths import Paths, socket_address
 from drew.model.access import Refusal
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Authority, Grant
 from drew.services.messages import PATH as SERVICES_PATH
 from drew.wording.agent import refusals, setup_refusals

@@ -15,7 +15,7 @@ from drew.errors import DrewError, Unavailable
 from drew.host.files import write_whole
 from drew.host.paths import Paths
 from drew.model.access import Capability
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.text import one_line
 from worker.git.command import GitFailed, OnProgress, git
 from worker.git.damage import has_layout, is_damaged, names_damage, remove_locks

@@ -13,7 +13,7 @@ from drew.config.schema import Repo
 from drew.errors import DrewError
 from drew.host.paths import Paths
 from drew.host.room import LOW_DISK_BYTES, free_on
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents
 from worker.git.command import OnProgress
 from worker.git.mirror import Mirror

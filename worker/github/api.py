@@ -17,7 +17,7 @@ from drew.github.responses import (
     lockout_advice,
     rate_limit_wait_s,
 )
-from drew.permissions.github_budget import HourlyBudget, budget_in, lowest_budget
+from drew.permissions.budgets.github_budget import HourlyBudget, budget_in, lowest_budget
 from drew.text import well_formed_json
 from drew.wording import github as wording
 from worker.network.connection_errors import unreachable

@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 from drew.github.issue_facts import IssueFacts
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from worker.github.api import GitHubRefused, Json
 from worker.github.credentials import Credentials
 from worker.github.pr_lookup import data_of, owner_and_name

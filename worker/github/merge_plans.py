@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from drew.errors import DrewError, Unavailable
-from drew.model.auto_merge import AutoMerge
+from drew.model.prs.auto_merge import AutoMerge
 from worker.github.credentials import Credentials
 from worker.github.pr_lookup import owner_and_name
 

@@ -3,7 +3,7 @@
 from drew.errors import DrewError, Unavailable
 from drew.github.comments.authors_say import has_hands_off
 from drew.github.pr_facts import PrFacts
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from worker.github.api import Json
 from worker.github.credentials import Credentials
 

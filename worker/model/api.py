@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from drew.claude.prices import listed_name
 from drew.claude.stream import Block
-from drew.model.api_error import ModelError
-from drew.model.usage import Usage
+from drew.model.turns.api_error import ModelError
+from drew.model.turns.usage import Usage
 from worker.model.providers.provider import Call, Provider
 from worker.model.replies import ErrorReply
 from worker.model.status import ApiStatus

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from drew.claude.api_errors import NOT_THE_API_CODE, UNREACHABLE_CODE, classify
-from drew.model.api_error import ModelError
+from drew.model.turns.api_error import ModelError
 from drew.text import one_line
 from worker.network.connection_errors import unreachable
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from drew.claude.api_errors import OUTAGES
 from drew.claude.rate_limits import RateLimit, rate_limits_in, tightest
-from drew.model.api_error import ModelError
 from drew.model.health import HealthCheck
-from drew.wording import models
+from drew.model.turns.api_error import ModelError
+from drew.wording.turns import models
 
 
 class ApiStatus:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from drew.config.schema import Repo
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 
 
 @dataclass(frozen=True)

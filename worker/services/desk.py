@@ -11,10 +11,10 @@ from aiohttp import web
 from docker.errors import APIError
 
 from drew.errors import Unavailable
-from drew.model.turn import ServiceFault, TurnId
+from drew.model.turns.turn import ServiceFault, TurnId
 from drew.services.choice import Choice
 from drew.services.messages import Reply, Request
-from drew.wording import services as words
+from drew.wording.turns import services as words
 from worker.gateway.request import GatewayRequest
 from worker.sandbox.docker_sandbox import DockerSandbox
 from worker.sandbox.interface import Sandbox

@@ -13,7 +13,7 @@ from docker.errors import APIError
 
 from drew.errors import DrewError, Unavailable
 from drew.host.room import size_in_bytes
-from drew.model.turn import ServiceFault
+from drew.model.turns.turn import ServiceFault
 from drew.secret_shapes import with_secret_shapes_masked
 from drew.services.choice import harmless_env, port_clashes, without_secrets
 from drew.services.readiness import (
@@ -26,7 +26,7 @@ from drew.services.readiness import (
     must_pass_for_s,
     ports_of,
 )
-from drew.wording import services as words
+from drew.wording.turns import services as words
 from worker.gateway.request import run_uncancelled
 from worker.sandbox.pulls import Pulls
 from worker.services.containers import ServiceContainer

@@ -11,7 +11,7 @@ import msgspec
 
 from drew.host.paths import TurnFolder
 from drew.host.room import LOW_DISK_BYTES, Amount, Share, free_on, overflow_cause
-from drew.model.overflow import Overflow
+from drew.model.turns.overflow import Overflow
 from worker.sandbox.disk_use import held_by_processes, measure
 from worker.sandbox.workspace import Workspace
 from worker.turn.runtime import open_to_worker

@@ -11,7 +11,7 @@ from drew.config.schema import Repo
 from drew.errors import DrewError
 from drew.host.faults import HostFault
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from worker.sandbox.interface import Launch, Mount, Sandbox, wait_for_exit
 from worker.sandbox.workspace import Workspace, read_untrusted, remove_tree
 from worker.turn.launch import gateway_mount

@@ -13,7 +13,7 @@ from drew.host.paths import SOCKET_VOLUME_PATH, socket_volume
 from drew.host.room import size_in_bytes
 from drew.permissions.public import for_public_use
 from drew.services.choice import Choice, choose_services
-from drew.turns.frame import mount_variable
+from drew.turns.prompt.frame import mount_variable
 from drew.turns.spec import FurtherRepo, TurnSpec
 from worker.environments.store import toolchains_mount_point, toolchains_of
 from worker.network.certificates import company_bundle

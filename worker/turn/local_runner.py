@@ -17,7 +17,7 @@ from drew.host.paths import Paths, TurnFolder, socket_volume
 from drew.host.room import size_in_bytes
 from drew.model.activity import CleanupScope
 from drew.model.health import HealthCheck
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.permissions.grant import Authority
 from drew.permissions.records import TokenIssued
 from drew.secret_shapes import with_secret_shapes_masked

@@ -8,7 +8,7 @@ from drew.claude.correction import Correction
 from drew.host.paths import TurnFolder
 from drew.model.activity import CleanupScope
 from drew.model.health import HealthCheck
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.turns.spec import TurnSpec, WorkspaceId
 
 

@@ -11,7 +11,7 @@ from drew.errors import DrewError
 from drew.host.files import write_whole
 from drew.host.room import LOW_DISK_BYTES, free_on
 from drew.model.attachment import LARGEST_FILE_BYTES, MOST_FILES
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from worker.gateway.tokens import without_tokens
 from worker.image.saving.names import suffix_of
 from worker.sandbox.interface import Launch, Mount, Sandbox

@@ -19,7 +19,7 @@ from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
 from drew.host.room import size_in_bytes
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Authority, Grant
 from drew.permissions.records import TokenIssued
 from drew.turns.spec import TurnSpec

@@ -11,11 +11,11 @@ from drew.github.issue_facts import IssueFacts
 from drew.github.mentions import Form, Mention, find_mentions, with_mentions_as
 from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat
-from drew.model.issue import ChatIssue, IssueRole
 from drew.model.posts.chats import RoutingNote
 from drew.model.posts.issues import IssueUnusable, TakenAsReference
 from drew.model.posts.prs import PrUnusable
-from drew.model.pr_key import PrKey
+from drew.model.prs.issue import ChatIssue, IssueRole
+from drew.model.prs.pr_key import PrKey
 from drew.text import own_words
 
 # In a thread about a pull request, "fix #2" is far more often the second item of the last answer.

@@ -12,7 +12,7 @@ from drew.chats.parsing.no_push import NO_PUSHES, ONLY_REMARKS
 from drew.claude.model_names import model_id
 from drew.claude.prices import Price, cost_usd
 from drew.model.access import Capability
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from drew.text import own_words
 
 # The answer is one word. The rest is room for a model that thinks whether it is asked to or not.

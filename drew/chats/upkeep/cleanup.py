@@ -10,8 +10,8 @@ from drew.model.activity import Cleaning, CleanupScope, Idle
 from drew.model.chat import Chat, Workspace, with_session, with_workspace
 from drew.model.outbox import REFUSED_POSTS_WAIT_S, queue_post
 from drew.model.posts.chats import QuestionLapsed
+from drew.model.prs.watch import FIXING, Watch
 from drew.model.state import State
-from drew.model.watch import FIXING, Watch
 from drew.prs.observe import turn_allowed_at
 from drew.turns.questions import retired
 

@@ -6,15 +6,15 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from drew.model.activity import Running
-from drew.model.auto_merge import AutoMergeStop
-from drew.model.card import Card
 from drew.model.chat import Chat, RepoWork
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.card import Card
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.prs import PrLink
-from drew.model.pr_key import PrKey
-from drew.model.routine import RoutineRun
-from drew.model.steering import Gains
-from drew.model.watch import Cause, Watch
+from drew.model.prs.auto_merge import AutoMergeStop
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Cause, Watch
+from drew.model.routines.routine import RoutineRun
+from drew.model.turns.steering import Gains
 
 _Value = TypeVar("_Value")
 

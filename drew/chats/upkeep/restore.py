@@ -10,13 +10,13 @@ from drew.chats.inbox import new_chat
 from drew.config.schema import DEFAULT_PROFILE, Config
 from drew.model.activity import Idle
 from drew.model.chat import Chat, with_outbox, with_pending, with_run, with_session, with_watch, with_work_in
-from drew.model.origin import SlackThread, Terminal
+from drew.model.front_ends.origin import SlackThread, Terminal
+from drew.model.prs.watch import remembered
 from drew.model.state import State
-from drew.model.turn import TurnRecord
-from drew.model.watch import remembered
-from drew.permissions.spend import Cost, with_cost_charged, with_day_spend
-from drew.turns.frame import CHAT_HEADING
+from drew.model.turns.turn import TurnRecord
+from drew.permissions.budgets.spend import Cost, with_cost_charged, with_day_spend
 from drew.turns.non_writers import after_unknown_turn, before_turn, workspace_use
+from drew.turns.prompt.frame import CHAT_HEADING
 from drew.turns.stages import launched
 from drew.turns.steering import as_recorded
 

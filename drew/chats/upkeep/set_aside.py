@@ -8,7 +8,7 @@ from drew.model.posts.access import NotServed, Restricted
 from drew.model.posts.chats import NotAMember, NotTaken
 from drew.model.posts.commands import Cancelled, Help, Status, StopTooLate, TurnStopped, Unwatched
 from drew.model.posts.post import Content
-from drew.model.watch import Watch
+from drew.model.prs.watch import Watch
 
 
 def with_work_set_aside(chat: Chat) -> Chat:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.text import without_code
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[*_]*:?[*_]*\s+[<\[]?$", re.IGNORECASE)

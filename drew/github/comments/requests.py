@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from drew.model.github import GitHubRequest
+from drew.model.front_ends.github import GitHubRequest
 
 
 class Candidate(Struct, frozen=True):

@@ -7,7 +7,7 @@ from drew.model.activity import WaitReason
 from drew.model.budget import Budget
 from drew.model.posts.issues import IssueNote
 from drew.model.posts.prs import HeadIsDefault, NoLongerPushing, PrBlocker
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.stored import Tagged
 
 NotTakenReason = Literal[

@@ -2,10 +2,10 @@
 
 from drew.model.access import Capability, RestrictionReason
 from drew.model.budget import Budget
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.prs import PrLink
+from drew.model.prs.watch import PhaseDetail
 from drew.model.stored import Stored, Tagged
-from drew.model.watch import PhaseDetail
 
 
 class Help(Tagged, frozen=True):

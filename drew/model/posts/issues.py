@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.stored import Tagged
 
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from drew.model.access import Capability
 from drew.model.posts.prs import PrLink
+from drew.model.prs.watch import Phase
 from drew.model.stored import Stored, Tagged
-from drew.model.watch import Phase
 
 Need = Literal["answer", "cap", "review", "stuck", "decision"]
 Doing = Literal["working", "queued", "idle"]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.access import AccessLine
 from drew.model.posts.chats import ChatLine
 from drew.model.posts.commands import CommandReply

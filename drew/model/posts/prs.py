@@ -3,9 +3,9 @@
 from typing import Literal
 
 from drew.model.posts.turns import ErrorText
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import PhaseDetail, Watch
 from drew.model.stored import Stored, Tagged
-from drew.model.watch import PhaseDetail, Watch
 
 
 class PrLink(Stored, frozen=True):

@@ -4,8 +4,8 @@ from typing import Literal
 
 from drew.model.access import Capability
 from drew.model.posts.routines import PauseReason, RoutineKind
+from drew.model.routines.trigger import TriggerKind
 from drew.model.stored import Stored, Tagged
-from drew.model.trigger import TriggerKind
 
 Action = Literal["remove", "pause", "resume"]
 Change = Literal["removed", "paused", "resumed", "taken_over"]

@@ -1,11 +1,11 @@
 """Posts about a turn: its answer, its files, and what went wrong."""
 
-from drew.model.api_error import ModelError
-from drew.model.overflow import Overflow
 from drew.model.question import Ask
 from drew.model.stored import Stored, Tagged
-from drew.model.turn import Ending, ServiceFault
-from drew.model.veto import Veto
+from drew.model.turns.api_error import ModelError
+from drew.model.turns.overflow import Overflow
+from drew.model.turns.turn import Ending, ServiceFault
+from drew.model.turns.veto import Veto
 
 
 class Answer(Tagged, frozen=True):

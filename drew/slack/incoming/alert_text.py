@@ -2,7 +2,7 @@
 
 import re
 
-from drew.model.slack import SlackMessage
+from drew.model.front_ends.slack import SlackMessage
 from drew.slack.incoming.blocks import fuller_text
 from drew.slack.wire import to_plain
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drew.model.chat import Chat
-from drew.model.origin import ThreadId
-from drew.model.slack import ChannelMark
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import ChannelMark
 from drew.model.state import State
 from drew.slack.threads import slack_chats
 from drew.slack.wire import ts_at, ts_order

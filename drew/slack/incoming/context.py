@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from drew.model.activity import Running
 from drew.model.attachment import Attachment
 from drew.model.chat import Chat
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.message import Message
-from drew.model.slack import SlackMessage
 from drew.slack.incoming.alert_text import shortened, text_for_agent
 from drew.slack.incoming.attachments import within_limits
 from drew.slack.incoming.message import addresses, from_history, is_own
@@ -15,7 +15,7 @@ from drew.slack.outgoing.posts import CARD_ID, FOOTER, PROGRESS_ID, delivery_id
 from drew.slack.threads import has_seen, thread_of
 from drew.slack.values import Json
 from drew.slack.wire import ts_order
-from drew.turns.frame import Remark
+from drew.turns.prompt.frame import Remark
 
 _LEFT_OUT = Remark("Someone who is not a member of this workspace", "(left out)")
 

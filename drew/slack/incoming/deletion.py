@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from drew.chats.commands import closed
 from drew.chats.github_copies import with_requests_dropped
 from drew.model.chat import Chat, with_outbox, with_pending, with_session
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.model.posts.post import Post
 from drew.model.posts.turns import Answer
 from drew.model.state import State

@@ -10,14 +10,14 @@ from drew.chats.commands import Command, parse_command, run_command
 from drew.chats.parsing.corrections import is_correction
 from drew.config.schema import Config
 from drew.model.chat import Chat
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import Accepted, LoosePost, Notice, SlackMessage
 from drew.model.outbox import queue_post, with_post_changed
 from drew.model.posts.access import NotServed
 from drew.model.posts.chats import NotAMember, NotTaken
 from drew.model.posts.commands import Help
 from drew.model.posts.post import Line, Post
 from drew.model.posts.turns import ErrorText, GitHubAway, WillRetry
-from drew.model.slack import Accepted, LoosePost, Notice, SlackMessage
 from drew.model.state import State
 from drew.permissions.in_force import channel_refusal, suspension_of
 from drew.permissions.reach import repos_of_channel

@@ -3,7 +3,7 @@
 import re
 
 from drew.model.attachment import Attachment
-from drew.model.slack import SlackMessage
+from drew.model.front_ends.slack import SlackMessage
 from drew.slack.incoming.blocks import attachment_text, blocks_text, fuller_text, has_words_of, slack_file_ids
 from drew.slack.incoming.files import downloads, file_text
 from drew.slack.values import Json

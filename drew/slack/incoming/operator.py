@@ -1,7 +1,7 @@
 """The operator's `stop` and `cancel` also catch requests that are on their way from Slack to the chat."""
 
 from drew.chats.commands import parse_command
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from drew.model.posts.chats import NotTaken
 from drew.model.state import State
 from drew.slack.incoming.inbox import reply_only, waiting_in

@@ -9,10 +9,10 @@ from drew.chats.inbox import is_full
 from drew.chats.intent import Intent
 from drew.config.schema import Config
 from drew.model.chat import Chat, with_question
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.message import Message
 from drew.model.outbox import watched_numbers
 from drew.model.question import Question
-from drew.model.slack import SlackMessage
 from drew.model.state import State
 from drew.permissions.in_force import suspension_of
 from drew.slack.access import with_person_seen
@@ -27,7 +27,7 @@ from drew.slack.values import Json
 from drew.slack.wire import mentioned, position_of, ts_order
 from drew.text import own_words
 from drew.turns.questions import post_for
-from drew.wording.questions import ClickRefusal, closing_words
+from drew.wording.turns.questions import ClickRefusal, closing_words
 
 
 def is_awaited_reply(state: State, message: SlackMessage, drew_ids: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.model.question import Ask, Click, Closing
 from drew.slack.outgoing.layout import button, button_row, sections
 from drew.slack.values import Json

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from drew.model.card import Card, CardStamp
 from drew.model.chat import Chat
+from drew.model.front_ends.card import Card, CardStamp
 from drew.slack.threads import thread_of, with_thread
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drew.model.card import Card, CardStamp
 from drew.model.chat import Chat
+from drew.model.front_ends.card import Card, CardStamp
 from drew.model.outbox import watched_numbers
 from drew.model.posts.prs import PrLink, link_to
 from drew.slack.outgoing.posts import CARD_ID, Part, to_mrkdwn, with_footer
@@ -15,7 +15,7 @@ from drew.slack.threads import thread_of
 from drew.slack.values import Json
 from drew.slack.wire import escape, to_plain
 from drew.text import text_digest
-from drew.wording.cards import SUSPENDED, Ending, ended_card, live_card
+from drew.wording.prs.cards import SUSPENDED, Ending, ended_card, live_card
 
 # Whoever deletes a card this often does not want it.
 MOST_DELETIONS = 3

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from drew.model.chat import with_outbox
-from drew.model.origin import SlackThread, ThreadId
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from drew.model.outbox import REFUSED_POSTS_WAIT_S, with_post_changed, with_post_delivered
 from drew.model.posts.post import Post
 from drew.model.state import State

@@ -19,9 +19,9 @@ from drew.slack.outgoing.layout import MOST_BLOCKS_IN_MESSAGE, Shown, in_message
 from drew.slack.outgoing.proposals import confirm_button
 from drew.slack.values import Json
 from drew.slack.wire import escape, to_plain
-from drew.wording.files import LINK_LEFT_OUT, WHOLE_ANSWER, answer_not_posted, line_not_posted, not_uploaded
 from drew.wording.lines import words_for
 from drew.wording.text import Bold, Link, Mention, Quote, Text
+from drew.wording.turns.files import LINK_LEFT_OUT, WHOLE_ANSWER, answer_not_posted, line_not_posted, not_uploaded
 
 FOOTER = re.compile(r"^drew: chat=([0-9A-Z]{26}) prs=([\w./#,-]*)\s*\Z", re.MULTILINE)
 # An admin can forbid links to Slack's own files, canvases and lists in a channel that is shared with outsiders.

@@ -7,7 +7,7 @@ from drew.model.activity import Launched, Running
 from drew.model.chat import Chat
 from drew.model.outbox import queue_post
 from drew.model.state import State
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.slack.incoming.people import Person
 from drew.slack.outgoing.delivery import next_posts
 from drew.slack.threads import slack_chats, thread_of

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.slack.outgoing.layout import button, button_row
 from drew.slack.values import Json
-from drew.wording.schedules import CONFIRM
+from drew.wording.routines.schedules import CONFIRM
 
 CONFIRM_ACTION = "confirm_schedule"
 _VALUE_PREFIX = "proposal:"

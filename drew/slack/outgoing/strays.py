@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from drew.model.origin import ThreadId
-from drew.model.slack import DeletedThread
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import DeletedThread
 from drew.model.state import State
 from drew.slack.outgoing.posts import CARD_ID, PROGRESS_ID, delivery_id
 from drew.slack.threads import chat_in

@@ -12,9 +12,9 @@ from drew.config.schema import DEFAULT_PROFILE, Config
 from drew.errors import DrewError
 from drew.github.pr_facts import PrFacts
 from drew.model.chat import Chat, with_people, with_work
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from drew.model.message import Message
-from drew.model.origin import SlackThread, ThreadId
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State, empty_state
 from drew.prs.arming import start_work_on, write_blocker
 from drew.slack.threads import chat_in

@@ -11,10 +11,10 @@ from drew.config.schema import Config
 from drew.github.pr_facts import PrFacts
 from drew.github.pr_links import find_links
 from drew.model.chat import Chat, Outbox, RepoWork, with_work_in
+from drew.model.front_ends.origin import SlackThread, ThreadId
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.message import Message
-from drew.model.origin import SlackThread, ThreadId
-from drew.model.pr_key import PrKey
-from drew.model.slack import SlackMessage
+from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.permissions.reach import profile_of_channel, reachable_repos, repos_of_channel
 from drew.prs.arming import arm_opened, start_work_on, write_blocker

@@ -15,18 +15,18 @@ from msgspec.structs import replace
 from drew.chats.upkeep.set_aside import with_work_taken_back
 from drew.model.access import Capability
 from drew.model.budget import Budget
-from drew.model.card import CardStamp
 from drew.model.chat import Chat, RepoWork, is_post_of
-from drew.model.issue import ChatIssue
+from drew.model.front_ends.card import CardStamp
 from drew.model.message import Message
 from drew.model.outbox import what_it_says
 from drew.model.posts.post import Post
 from drew.model.posts.prs import PhaseChanged, link_to
 from drew.model.posts.turns import Answer, File, FilesNotSent, StepsVetoed, TurnFailed
+from drew.model.prs.issue import ChatIssue
+from drew.model.prs.watch import Announced, Overview, PrBranch, PrToReview, Watch
 from drew.model.question import Question
-from drew.model.steering import AnsweredEarly
 from drew.model.stored import Stored
-from drew.model.watch import Announced, Overview, PrBranch, PrToReview, Watch
+from drew.model.turns.steering import AnsweredEarly
 from drew.slack.outgoing.posts import parts_of
 from drew.slack.threads import thread_of
 from drew.slack.wire import ts_order

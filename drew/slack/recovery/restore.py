@@ -12,6 +12,7 @@ from drew.host.paths import turn_in_chat
 from drew.model.access import Capability, highest
 from drew.model.activity import Idle, Waiting
 from drew.model.chat import Chat, with_outbox, with_pending, with_session
+from drew.model.front_ends.slack import Accepted
 from drew.model.message import Message
 from drew.model.outbox import queue_post, with_post_changed, with_post_delivered
 from drew.model.posts.chats import CapReached, MustWait
@@ -19,9 +20,8 @@ from drew.model.posts.commands import Cancelled, NowWatching
 from drew.model.posts.post import Post
 from drew.model.posts.prs import WatchLine
 from drew.model.posts.turns import Answer, File, FileLine, TurnLine
-from drew.model.slack import Accepted
 from drew.model.state import State
-from drew.permissions.spend import with_day_spend
+from drew.permissions.budgets.spend import with_day_spend
 from drew.slack.incoming.inbox import is_known
 from drew.slack.outgoing.card_messages import with_cards_found
 from drew.slack.outgoing.delivery import with_loose_parts_found

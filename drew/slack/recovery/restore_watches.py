@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from drew.chats.commands import Command
 from drew.model.chat import Chat, RepoWork, with_work_in
 from drew.model.posts.commands import Cancelled, NowWatching, Unwatched
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Watch
 from drew.model.state import State
-from drew.model.watch import Watch
 from drew.slack.recovery.receipts import Receipt
 from drew.slack.recovery.shown import ShownPost, last_receipt
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drew.model.card import CardStamp
-from drew.model.origin import Progress, ThreadId
+from drew.model.front_ends.card import CardStamp
+from drew.model.front_ends.origin import Progress, ThreadId
 from drew.model.question import Click
 from drew.slack.outgoing.buttons import click_shown_in, has_buttons
 from drew.slack.outgoing.posts import PROGRESS_ID, delivery_id, packed_receipt, packed_stamp

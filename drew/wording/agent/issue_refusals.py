@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from drew.model.access import Refusal
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.text import one_line
 
 NEEDS_PERMISSION = Refusal(

@@ -9,7 +9,7 @@ from drew.reviews.history import EarlierFinding
 from drew.reviews.placement import Placed
 from drew.reviews.plan import Plan, Repeat
 from drew.text import one_line
-from drew.wording.reviews import location
+from drew.wording.prs.reviews import location
 
 _PUT_IN_ANSWER = "Give the findings in your answer instead, and say why."
 EMPTY_SUMMARY = "Nothing was posted, because `summary` is empty."

@@ -1,7 +1,7 @@
 """What the tool `schedule` tells the agent."""
 
 from drew.model.access import Capability, Refusal
-from drew.model.schedule import MOST_SCHEDULES
+from drew.model.routines.schedule import MOST_SCHEDULES
 
 _RULE = "schedule"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from drew.config.schema import DEFAULT_PROFILE, Config, Repo
-from drew.model.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread
 from drew.model.state import State, empty_state
 from drew.permissions.in_force import channel_refusal
 from drew.permissions.reach import profile_of_channel, reachable_repos, repos_of_channel

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from drew.config.schema import Config, Repo
 from drew.errors import DrewError
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.egress import is_listed
 from drew.permissions.grant import Grant
 from drew.text import count, one_line

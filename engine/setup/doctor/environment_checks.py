@@ -11,7 +11,7 @@ from drew.config.schema import DEFAULT_PROFILE, Config, Repo
 from drew.host.paths import Paths
 from drew.permissions.grant import Grant
 from drew.text import duration
-from drew.wording.environments import OWN_COPY
+from drew.wording.turns.environments import OWN_COPY
 from engine.runtime.terminal import tell
 from engine.setup.doctor.content_checks import check_contents
 from engine.setup.doctor.findings import Findings

@@ -9,7 +9,7 @@ from drew.config.schema import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.github.identity import UNKNOWN_IDENTITY
 from drew.github.manifest import GITHUB_PERMISSIONS
-from engine.github.trial import trial_read
+from engine.github.snapshots.trial import trial_read
 from engine.runtime import preflight
 from engine.setup.doctor.access_report import report_access_from_github
 from engine.setup.doctor.findings import Findings

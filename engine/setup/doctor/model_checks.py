@@ -9,8 +9,8 @@ from drew.config.providers import KEY_NAMES
 from drew.config.schema import DEFAULT_PROFILE, Config
 from drew.config.secrets import Secrets
 from drew.errors import DrewError
-from drew.model.api_error import ModelError
-from drew.wording import models as wording
+from drew.model.turns.api_error import ModelError
+from drew.wording.turns import models as wording
 from engine.chats.api_router import ApiRouter
 from engine.runtime import preflight
 from engine.setup.doctor.findings import Findings

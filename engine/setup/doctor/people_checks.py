@@ -9,9 +9,9 @@ from drew.github.required_approvals import required_approvals
 from drew.github.values import dig
 from drew.model.message import OPERATOR
 from drew.slack.incoming.people import Person, is_writer
-from engine.github import queries
 from engine.github.repo_api import RepoApi, RouteForbidden
 from engine.github.requests import WebRequests
+from engine.github.snapshots import queries
 from engine.ports.slack import SlackWorkspace
 from engine.setup.doctor.findings import Findings
 from worker.github.credentials import Credentials

@@ -10,7 +10,7 @@ from drew.model.state import State
 from drew.permissions.reach import profile_of_channel
 from drew.routines.listing import RoutineRow
 from drew.routines.starting import channel_id, why_not_started
-from drew.wording.routines import PAUSE_REASONS
+from drew.wording.routines.runs import PAUSE_REASONS
 from engine.setup.doctor.findings import Findings
 
 

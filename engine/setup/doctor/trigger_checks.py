@@ -16,7 +16,7 @@ from drew.slack.channels import with_found_channels
 from drew.slack.incoming.message import is_own
 from drew.slack.wire import ts_at
 from drew.text import count
-from drew.wording import triggers as wording
+from drew.wording.routines import triggers as wording
 from engine.github.activity import WebActivity
 from engine.github.requests import WebRequests
 from engine.setup.doctor.findings import Findings

@@ -12,15 +12,15 @@ from drew.host.paths import Paths
 from drew.model.access import Refusal
 from drew.model.activity import Running
 from drew.model.posts.turns import ServiceFailed
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
+from drew.permissions.budgets.model_calls import CallRequest, CallVerdict
 from drew.permissions.grant import Grant
-from drew.permissions.model_calls import CallRequest, CallVerdict
 from drew.permissions.records import Record, Refused, TokenIssued
 from drew.text import usd
 from drew.turns.result import Answered, Failed, Later, result_of
 from drew.turns.spec import TurnSpec
-from drew.wording.settings import vetoed
-from drew.wording.turns import failure_words, turn_line
+from drew.wording.turns.failures import failure_words, turn_line
+from drew.wording.turns.settings import vetoed
 from engine.setup.doctor.findings import Findings
 from worker.image.claude.drew_server import SERVER_NAME
 from worker.turn.machine import Machine

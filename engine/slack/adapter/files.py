@@ -11,11 +11,11 @@ from yarl import URL
 from drew.errors import DrewError, Unavailable
 from drew.host.files import write_whole
 from drew.model.attachment import LARGEST_FILE_BYTES, Attachment
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.slack.incoming.attachments import PAGE_TYPE, TRANSCRIPT_TYPE, attachment_from, may_receive_token
 from drew.slack.incoming.pasted_secrets import file_without_secrets
 from drew.slack.values import Json
-from drew.wording import files as wording
+from drew.wording.turns import files as wording
 from engine.runtime.tasks import pause_after, retry_forever
 from engine.slack.adapter.api import call
 from engine.slack.adapter.workspace import WebWorkspace

@@ -13,8 +13,8 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from drew.config.schema import Config
 from drew.config.secrets import Secrets
 from drew.errors import DrewError, Unavailable
-from drew.model.origin import ThreadId
-from drew.model.slack import SlackMessage
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import SlackMessage
 from drew.slack.incoming.bots import Bot, bot_from
 from drew.slack.incoming.deletion import Deletion, absent_from
 from drew.slack.incoming.pasted_secrets import without_pasted_secrets

@@ -5,7 +5,7 @@ from drew.chats.commands import Command, parse_command, run_command
 from drew.chats.inbox import enqueue
 from drew.model.activity import BackingOff
 from drew.model.chat import with_work
-from drew.model.watch import Cause, DriveState
+from drew.model.prs.watch import Cause, DriveState
 from drew.prs.drive import next_step
 from drew.turns.schedule import claim
 from drew.wording.commands import command_reply

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from drew.chats.my_work import Viewer, work_for_reply, work_in_private
 from drew.config.schema import Repo
-from drew.model.origin import GitHubPlace, GitHubThread, SlackThread, Terminal, ThreadId
+from drew.model.front_ends.origin import GitHubPlace, GitHubThread, SlackThread, Terminal, ThreadId
+from drew.model.front_ends.slack import LoosePost
 from drew.model.posts.post import Post
+from drew.model.prs.watch import Reviewer
 from drew.model.restriction import Restriction
-from drew.model.slack import LoosePost
-from drew.model.watch import Reviewer
 from drew.slack.access import SharingSeen
 from drew.slack.outgoing.home import MOST_IN_VIEW, home_view
 from drew.slack.outgoing.posts import parts_of

@@ -3,11 +3,11 @@ import pytest
 from drew.claude.api_errors import REFUSED_CODE, classify
 from drew.claude.result_errors import model_error_in
 from drew.claude.stream import Result
-from drew.model.api_error import ModelError, ModelErrorCause
+from drew.model.turns.api_error import ModelError, ModelErrorCause
 from drew.slack.outgoing.posts import to_mrkdwn
 from drew.turns.result import failure_in
 from drew.wording.agent import refusals
-from drew.wording.turns import failure_words
+from drew.wording.turns.failures import failure_words
 from worker.gateway.request import refusal_text
 
 

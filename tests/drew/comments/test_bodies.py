@@ -16,7 +16,7 @@ from drew.model.posts.issues import TakenAsReference
 from drew.model.posts.post import Line, Post
 from drew.model.posts.prs import PrHandledElsewhere, PrUnusable
 from drew.model.posts.turns import Answer, ErrorText, File, NoResult, SetupFailed, TurnFailed
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.bot_commands import unlisted_command
 from drew.wording.comments import ANSWER_WITHHELD
 from tests.drew.comments.test_markdown import Page

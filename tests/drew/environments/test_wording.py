@@ -1,9 +1,9 @@
 from drew.model.access import Refusal
 from drew.model.posts.turns import SetupFailed
 from drew.wording.agent.contents import unreadable_submodule
-from drew.wording.environments import over_disk_limit, with_refusal
 from drew.wording.restart import NEEDS_RESTART
-from drew.wording.turns import turn_line
+from drew.wording.turns.environments import over_disk_limit, with_refusal
+from drew.wording.turns.failures import turn_line
 
 
 def test_a_refused_host_leads_a_failure_but_a_refused_submodule_follows_it():

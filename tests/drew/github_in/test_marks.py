@@ -1,6 +1,6 @@
 from drew.github_in import marks
-from drew.model.github import GitHubRequest
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubRequest
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.state import empty_state
 
 REPO, DAY_S = "acme/shop", 86400

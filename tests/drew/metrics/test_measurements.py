@@ -10,10 +10,10 @@ from drew.metrics.measurements import Measurer
 from drew.model.access import Refusal
 from drew.model.activity import Waiting
 from drew.model.health import HealthCheck
-from drew.model.turn import Outcome, TurnId
-from drew.model.usage import Usage
-from drew.permissions.github_budget import HourlyBudget, lowest_budget
-from drew.permissions.model_calls import CallRequest, UsageMetered
+from drew.model.turns.turn import Outcome, TurnId
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.github_budget import HourlyBudget, lowest_budget
+from drew.permissions.budgets.model_calls import CallRequest, UsageMetered
 from drew.permissions.records import Refused
 from tests.drew.factories import CONFIG, NOW, after, chat, message, state, watching
 

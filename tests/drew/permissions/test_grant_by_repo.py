@@ -6,17 +6,17 @@ from drew.chats.steering import _may_enter, with_correction
 from drew.config.schema import Repo
 from drew.model.activity import Launched
 from drew.model.chat import with_run
-from drew.model.github import WriteAccess
-from drew.model.issue import ChatIssue
-from drew.model.origin import GitHubPlace
-from drew.model.pr_key import PrKey
-from drew.model.turn import TurnId
+from drew.model.front_ends.github import WriteAccess
+from drew.model.front_ends.origin import GitHubPlace
+from drew.model.prs.issue import ChatIssue
+from drew.model.prs.pr_key import PrKey
+from drew.model.turns.turn import TurnId
 from drew.permissions.granting import grant_for
 from drew.permissions.in_force import restriction_of
 from drew.permissions.public import is_sealed
 from drew.permissions.recording import with_record
 from drew.permissions.records import Pushing, SubmoduleRead
-from drew.turns.header import GitHubView, header
+from drew.turns.prompt.header import GitHubView, header
 from drew.turns.schedule import claim, schedule
 from tests.drew import factories
 from tests.drew.factories import NOW

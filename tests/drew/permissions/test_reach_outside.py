@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from drew.config.schema import Connector, Profile
 from drew.model.activity import Launched
 from drew.model.chat import with_run
-from drew.model.origin import GitHubPlace
-from drew.model.watch import PrToReview
+from drew.model.front_ends.origin import GitHubPlace
+from drew.model.prs.watch import PrToReview
 from drew.permissions.granting import grant_for
 from drew.permissions.web import web_tools
 from drew.turns.schedule import claim

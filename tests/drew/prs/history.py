@@ -11,15 +11,15 @@ from drew.claude.summary import Summary
 from drew.host.room import LOW_DISK_BYTES
 from drew.model.chat import with_outbox
 from drew.model.posts.prs import DriveEnded, OutOfAttempts, OutOfWakes, Stalled
+from drew.model.prs.watch import FIXING
 from drew.model.state import State
-from drew.model.turn import Outcome
-from drew.model.watch import FIXING
+from drew.model.turns.turn import Outcome
 from drew.prs.drive import drive
 from drew.prs.observe import observe
 from drew.turns.schedule import schedule
 from drew.turns.settle import settle
 from drew.turns.stages import stopping
-from drew.wording.watches import phase_words
+from drew.wording.prs.watches import phase_words
 from tests.drew.factories import CONFIG, NOW, PR, message, said, snapshot, state, watching
 
 TICK_S = 150

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from drew.chats.inbox import enqueue
 from drew.github.snapshot import Check
 from drew.model.chat import with_work
-from drew.model.watch import Cause, Push
+from drew.model.prs.watch import Cause, Push
 from drew.prs.drive import next_step
 from tests.drew.factories import CONFIG, NOW, comment, message, review, snapshot, watching
 from tests.drew.prs.history import ANSWERED, History

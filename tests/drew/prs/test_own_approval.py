@@ -7,12 +7,12 @@ from drew.chats.intent import Intent
 from drew.chats.promotion import promote
 from drew.github.comments.requested_by import line_in, logins_in, requested_by, with_line
 from drew.github.snapshot import Author
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.recording import with_record
 from drew.permissions.records import Pushing
 from drew.prs.observe import observe
 from drew.turns.schedule import claim
-from engine.github.shapes import approvals_to_merge
+from engine.github.snapshots.shapes import approvals_to_merge
 from tests.drew.factories import CONFIG, NOW, PR, message, reason, review, snapshot, state, watching
 
 PEOPLE = replace(CONFIG, people={"U1": "Alice", "U2": "bob", "operator": "olga"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.recording import with_record
 from drew.permissions.records import Pushing
 from drew.prs.observe import observe

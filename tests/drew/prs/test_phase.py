@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from drew.config.schema import Verdict
 from drew.github.snapshot import Author, Check, Ejection
 from drew.prs.observe import observe
-from engine.github.shapes import current_checks
+from engine.github.snapshots.shapes import current_checks
 from tests.drew.factories import CONFIG, NOW, PR, comment, review, said, snapshot, watching
 
 ALICE, BOT, STRANGER = Author("alice", can_write=True), Author("claude", is_bot=True), Author("eve")

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from drew.events.prs import PrsRead
 from drew.events.turns import EngineStarted
 from drew.github.snapshot import Check
-from drew.model.origin import Terminal
+from drew.model.front_ends.origin import Terminal
 from drew.model.posts.prs import NoCredentials, PhaseChanged, PrUnreadable
-from drew.model.watch import MergeOffer
+from drew.model.prs.watch import MergeOffer
 from drew.prs.readings import PrReading, became_urgent, needs_fresh_snapshot
 from drew.prs.watch_turns import due_watch
 from drew.turns.schedule import claim

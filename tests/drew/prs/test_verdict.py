@@ -7,7 +7,7 @@ from drew.config.schema import Verdict
 from drew.github.snapshot import Author, Check, Comment, Ejection
 from drew.model.activity import BackingOff
 from drew.model.chat import with_work
-from drew.model.watch import Cause, Push
+from drew.model.prs.watch import Cause, Push
 from drew.prs.approval import approve, objection_to_merge
 from drew.prs.observe import observe
 from tests.drew.factories import CONFIG, NOW, PR, message, said, snapshot, watching

@@ -13,10 +13,10 @@ from drew.events.spend import RouterReserved, RouterSettled
 from drew.events.turns import GatewayRecorded, TurnEnded
 from drew.github.pr_facts import PrFacts
 from drew.github.snapshot import Check
-from drew.model.pr_key import PrKey
-from drew.model.turn import Outcome, TurnId
-from drew.model.usage import Usage
-from drew.permissions.model_calls import UsageMetered
+from drew.model.prs.pr_key import PrKey
+from drew.model.turns.turn import Outcome, TurnId
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.model_calls import UsageMetered
 from drew.permissions.records import PrOpened
 from drew.prs.readings import PrReading
 from drew.report.figures import make_report

@@ -9,9 +9,9 @@ from drew.chats.commands import Command
 from drew.events.chats import RepoRenamed
 from drew.events.operator import OperatorCommanded
 from drew.model.chat import RepoWork, with_work
-from drew.model.pr_key import PrKey
-from drew.model.watch import Cause, PrBranch
-from drew.permissions.spend import day_of
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Cause, PrBranch
+from drew.permissions.budgets.spend import day_of
 from drew.wording import report as wording
 from tests.drew.factories import NOW, PR, chat, watching
 from tests.drew.report.story import DAY, HOUR, RED, Story, shop

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from drew.config.schema import ConfiguredSchedule
 from drew.events.turns import EngineStarted
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 from drew.model.state import State
 from drew.routines.runs import with_run_ended
 from drew.schedules.events import SchedulesChecked

@@ -9,8 +9,8 @@ from drew.control.routines import all_routines
 from drew.errors import DrewError
 from drew.events.operator import PauseSet
 from drew.events.turns import SchedulerWoke
-from drew.model.origin import SlackThread, ThreadId
-from drew.model.routine import RoutineId
+from drew.model.front_ends.origin import SlackThread, ThreadId
+from drew.model.routines.routine import RoutineId
 from drew.routines.events import RunPlaced
 from drew.routines.starting import Place
 from drew.schedules.events import RoutinePauseSet, RunAskedFor, ScheduleRemoved

@@ -8,14 +8,14 @@ from drew.config.schema import Profile, Repo, Slack, Trigger
 from drew.events.chats import RepoRenamed
 from drew.events.turns import GatewayRecorded
 from drew.model.budget import Budget
-from drew.model.origin import GitHubPlace, Terminal, ThreadId
+from drew.model.front_ends.origin import GitHubPlace, Terminal, ThreadId
+from drew.model.front_ends.slack import SlackMessage
 from drew.model.posts.triggers import AlertRun
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
-from drew.model.slack import SlackMessage
-from drew.model.trigger import NewPr
-from drew.model.turn import TurnId
-from drew.model.watch import Cause
+from drew.model.prs.watch import Cause
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
+from drew.model.routines.trigger import NewPr
+from drew.model.turns.turn import TurnId
 from drew.permissions.proposals import Proposing
 from drew.routines.runs import with_run_changed, with_run_queued
 from drew.schedules.confirming import confirm_refusal

@@ -1,7 +1,7 @@
 import pytest
 
 from drew.chats.commands import parse_command
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 from drew.schedules.phrases import RoutineCommand, routine_command
 
 FLAKY, NIGHTLY = RoutineId("schedule", "flaky-tests"), RoutineId("schedule", "nightly")

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from drew.events.turns import EngineStarted
 from drew.model.chat import with_work
-from drew.model.origin import SlackThread, ThreadId
-from drew.model.routine import RoutineId
-from drew.model.slack import KnownChannel
-from drew.model.watch import Push
+from drew.model.front_ends.origin import SlackThread, ThreadId
+from drew.model.front_ends.slack import KnownChannel
+from drew.model.prs.watch import Push
+from drew.model.routines.routine import RoutineId
 from drew.schedules.events import RoutinePauseSet
 from drew.slack.alerts import Alert, AlertHeard, bot_message
 from drew.slack.channels import Found

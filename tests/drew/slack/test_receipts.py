@@ -11,7 +11,7 @@ from drew.model.posts.commands import CapRaised
 from drew.model.posts.post import Post
 from drew.model.posts.turns import Answer, File
 from drew.model.restriction import Restriction
-from drew.model.steering import AnsweredEarly
+from drew.model.turns.steering import AnsweredEarly
 from drew.slack.recovery.receipts import digest_of, receipt_for, receipt_for_card
 from drew.slack.recovery.restore import with_thread_compared
 from drew.slack.recovery.shown import ShownPost, ShownThread

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 from drew.events.turns import EngineStarted
 from drew.github.listed_pr import ListedPr
 from drew.model.chat import with_work
-from drew.model.origin import Terminal
-from drew.model.watch import PrToReview
+from drew.model.front_ends.origin import Terminal
+from drew.model.prs.watch import PrToReview
 from drew.routines.events import RunNotStarted
 from drew.routines.runs import with_paused, with_resumed, with_routine
 from drew.triggers.events import NewPrScreened, PrsListed, PrTriggerBegan

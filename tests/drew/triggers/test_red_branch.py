@@ -1,7 +1,7 @@
 import pytest
 
-from drew.github import branch_results as shapes
-from drew.github.branch_results import BranchResults
+from drew.github.checks import branch_results as shapes
+from drew.github.checks.branch_results import BranchResults
 from drew.github.webhook import TriggerHint, trigger_hint_from
 from drew.triggers.events import BranchRead, BranchTriggerBegan, FailureLogsRead
 from drew.triggers.red_branch import next_failures

@@ -24,7 +24,7 @@ from drew.model.message import OPERATOR
 from drew.model.posts.chats import CapReached, MustWait
 from drew.model.posts.commands import TurnStopped
 from drew.model.posts.turns import Answer, ErrorText, FileProblem, FilesNotFetched, TurnFailed, WillRetry
-from drew.model.turn import Outcome, TurnId
+from drew.model.turns.turn import Outcome, TurnId
 from drew.permissions.granting import grant_for
 from drew.permissions.records import TokenIssued
 from tests.drew.factories import CONFIG, NOW, after, chat, meanings, message, state

@@ -1,5 +1,5 @@
 from drew.model.activity import Running
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from drew.turns.fallback import told_of_fallback
 from tests.drew.factories import CONFIG, NOW, chat, said
 from tests.standins.model import Fail

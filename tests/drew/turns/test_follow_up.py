@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from drew.config.schema import Model
-from drew.model.origin import Terminal
+from drew.model.front_ends.origin import Terminal
 from drew.turns.follow_up import expects_follow_up
 from drew.turns.schedule import claim
 from tests.drew.factories import NOW, chat, message, watching

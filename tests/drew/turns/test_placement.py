@@ -12,7 +12,7 @@ from drew.model.activity import Idle
 from drew.model.chat import with_session
 from drew.model.posts.chats import MustWait
 from drew.model.posts.turns import WillRetry
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from drew.turns.placement import Capacity, RunnerRoom
 from drew.turns.schedule import QUIET_WAIT_S
 from tests.drew.factories import CONFIG, NOW, after, chat, meanings, message, state

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from msgspec import inspect as shapes
 
 from drew.model.posts.post import Line, Post
-from drew.model.watch import Phase, PhaseDetail
+from drew.model.prs.watch import Phase, PhaseDetail
 from drew.prs import phase
 from drew.slack.outgoing.posts import parts_of
 from drew.wording.lines import plain_words
+from drew.wording.prs.watches import phase_words
 from drew.wording.text import plain
-from drew.wording.watches import phase_words
 
 MARKUP = "<!here> <@U1> &lt; {0}"
 # DREW fills these fields itself, with the id of someone who is meant to be pinged.

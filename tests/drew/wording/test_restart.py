@@ -2,11 +2,11 @@
 
 import pytest
 
-from drew.model.api_error import ModelError
 from drew.model.posts.turns import NoResult
+from drew.model.turns.api_error import ModelError
 from drew.wording import channels
-from drew.wording.routines import how_to_raise_cap
-from drew.wording.turns import failure_words
+from drew.wording.routines.runs import how_to_raise_cap
+from drew.wording.turns.failures import failure_words
 
 
 @pytest.mark.parametrize(

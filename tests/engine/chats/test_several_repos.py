@@ -8,7 +8,7 @@ from drew.permissions.granting import capability_in
 from engine.github.requests import WebRequests
 from tests.conftest import in_memory
 from tests.engine.chats.test_routing_table import routed
-from tests.engine.slack.test_restore import Backup
+from tests.engine.slack.recovery.test_restore import Backup
 from tests.standins.slack import ALICE, BOB
 
 pytestmark = in_memory

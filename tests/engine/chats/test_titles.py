@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from drew.events.chats import TitlesRead
 from drew.model.chat import with_work
-from drew.model.issue import ChatIssue
-from drew.model.pr_key import PrKey
+from drew.model.prs.issue import ChatIssue
+from drew.model.prs.pr_key import PrKey
 from drew.prs.subject import shown_title
 from tests.conftest import in_memory
 from tests.drew.factories import after, chat, state

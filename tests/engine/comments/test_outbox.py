@@ -4,7 +4,7 @@ from drew.control.protocol import GetHealth, Tick
 from drew.github.comments.marker import has_marker, without_marker
 from drew.wording.comments import ANSWER_WITHHELD
 from tests.conftest import in_memory
-from tests.engine.slack.test_restore import Backup
+from tests.engine.slack.recovery.test_restore import Backup
 from tests.rig.waiting import until
 
 pytestmark = in_memory

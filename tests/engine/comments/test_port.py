@@ -4,7 +4,7 @@ import pytest
 
 from drew.errors import DrewError
 from drew.github.comments.marker import Marker, with_marker
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from engine.github.comments import WebComments
 from tests.engine.github.conftest import shop
 from tests.sim.memory.comments import CommentBoard, MemoryComments

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from drew.host.paths import Paths, socket_address
-from drew.model.origin import Terminal
+from drew.model.front_ends.origin import Terminal
 from engine.control.server import ControlServer
 from engine.control.streams import MOST_DIFFS_BEHIND, stream_ledger
 from engine.runtime.tasks import cancel_all

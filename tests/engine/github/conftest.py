@@ -7,10 +7,10 @@ import pytest
 from drew.config.schema import GitHub
 from drew.config.secrets import Secrets
 from drew.model.chat import with_work
-from drew.model.pr_key import PrKey
-from drew.model.watch import new_watch
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import new_watch
 from drew.prs.observe import observe
-from engine.github.reader import RepoReader
+from engine.github.snapshots.reader import RepoReader
 from tests.drew import factories
 from tests.rig.repository import Repository
 from tests.standins.github import GitHubStandIn

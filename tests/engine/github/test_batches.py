@@ -1,6 +1,6 @@
 """One PR that GitHub cannot serve stops no other."""
 
-from engine.github.poller import Poller
+from engine.github.snapshots.poller import Poller
 
 
 async def poller_of(shop, count):

@@ -1,6 +1,6 @@
 """Runs, attempts and jobs as real CI leaves them on a commit."""
 
-from engine.github.poller import Poller
+from engine.github.snapshots.poller import Poller
 
 REVIEW = "claude-code-review.yml"
 

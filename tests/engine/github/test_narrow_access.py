@@ -4,7 +4,7 @@ import pytest
 from graphql import Visitor, parse, visit
 
 from drew.errors import DrewError
-from engine.github.trial import trial_read
+from engine.github.snapshots.trial import trial_read
 from tests.drew.factories import reason
 from tests.standins.github import graph
 from tests.standins.github.refusals import forbidden

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from drew.github.stacks import is_long_lived
 from drew.model.chat import with_work
-from drew.model.watch import PrBranch
+from drew.model.prs.watch import PrBranch
 from drew.prs.observe import observe
 from tests.drew.factories import CONFIG, NOW, PR, said, snapshot, watching
 from tests.standins.github.repo import Rules

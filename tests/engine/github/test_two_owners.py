@@ -6,7 +6,7 @@ import pytest
 
 from drew.config.loading import load_config
 from drew.errors import DrewError
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from engine.github.requests import WebRequests
 from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.engine.github_in.answers import said_by_drew

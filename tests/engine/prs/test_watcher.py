@@ -10,10 +10,10 @@ import pytest
 from drew.control.protocol import Pause
 from drew.github.webhook import Hint, hint_from, is_signed
 from drew.model.chat import with_work
-from drew.model.origin import Terminal
-from drew.model.pr_key import PrKey
-from drew.model.watch import new_watch
-from engine.github import queries
+from drew.model.front_ends.origin import Terminal
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import new_watch
+from engine.github.snapshots import queries
 from tests.conftest import in_memory
 from tests.drew import factories
 from tests.rig.ledgers import force_chat

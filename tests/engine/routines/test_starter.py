@@ -6,8 +6,8 @@ import pytest
 
 from drew.control import protocol
 from drew.errors import DrewError
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
 from drew.slack.outgoing.posts import delivery_id
 from engine.store.ledger_file import read_state
 from tests.conftest import in_memory

@@ -9,7 +9,7 @@ from drew.config.loading import load_config
 from drew.control.protocol import GetHealth
 from drew.metrics.levels import services_up
 from drew.model.health import HealthCheck
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from engine.cli.app import app
 from engine.setup.doctor.run import _check_engine
 from tests.conftest import in_memory

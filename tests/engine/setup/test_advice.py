@@ -8,7 +8,7 @@ from drew.config.schema import Config
 from drew.config.secrets import Secrets
 from drew.errors import DrewError
 from drew.model.posts.turns import SetupFailed
-from drew.wording.turns import turn_line
+from drew.wording.turns.failures import turn_line
 from engine.runtime.preflight import require_model_key, require_slack_tokens
 from tests.rig.credentials import credentials_of
 

@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from drew.config.schema import Profile
-from drew.model.routine import RoutineId
+from drew.model.routines.routine import RoutineId
 from drew.routines.runs import with_paused
 from engine.setup.doctor.routine_checks import check_routines
 from tests.drew.factories import CONFIG, state

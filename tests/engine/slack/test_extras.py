@@ -23,7 +23,7 @@ PNG = base64.b64decode(
 
 @pytest.fixture(autouse=True)
 def quick_progress(monkeypatch):
-    monkeypatch.setattr("engine.slack.progress._LOOK_EVERY_S", 0.05)
+    monkeypatch.setattr("engine.slack.outgoing.progress._LOOK_EVERY_S", 0.05)
 
 
 def progress_of(thread):

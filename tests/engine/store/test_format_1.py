@@ -12,12 +12,12 @@ import pytest
 from drew.errors import DrewError
 from drew.host.paths import Paths
 from drew.model.activity import BackingOff, Claimed, Cleaning, Launched, Stopping, Waiting
-from drew.model.origin import Terminal, ThreadId
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.origin import Terminal, ThreadId
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.records import Record
 from drew.slack.outgoing.posts import parts_of
+from drew.wording.prs.watches import phase_words
 from drew.wording.text import plain
-from drew.wording.watches import phase_words
 from engine.store import format_1
 from engine.store.archive import Archive
 from engine.store.file_store import FileStore

@@ -7,7 +7,7 @@ import pytest
 
 from drew.control.protocol import Resume
 from drew.model.activity import Idle
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from engine.store.ledger_file import local_posts, read_record
 from tests.conftest import in_memory
 from tests.engine.store.folders import BUSY, QUIET, old_ledger, titled

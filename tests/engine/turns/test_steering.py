@@ -6,7 +6,7 @@ import pytest
 
 from drew.control.protocol import Send
 from drew.errors import Unavailable
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.granting import grant_for
 from drew.permissions.records import Pushing
 from engine.chats.capped_router import CappedRouter

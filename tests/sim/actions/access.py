@@ -2,7 +2,7 @@
 
 import asyncio
 
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.origin import GitHubPlace
 from tests.sim.actions.github import open_pr
 from tests.sim.actions.registry import action
 from tests.sim.actions.requests import write_on_github

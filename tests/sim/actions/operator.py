@@ -1,8 +1,8 @@
 """What the operator asks of the engine. A request to an engine that is down is lost, as it would be refused."""
 
 from drew.control import protocol
+from drew.model.front_ends.origin import SlackThread
 from drew.model.message import OPERATOR
-from drew.model.origin import SlackThread
 from tests.sim.actions.github import any_pr
 from tests.sim.actions.registry import action
 from tests.sim.configs import CHANGES, NO_CHANGE

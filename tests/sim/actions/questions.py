@@ -4,7 +4,7 @@ import contextvars
 import copy
 import re
 
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
 from drew.slack.outgoing.buttons import has_buttons
 from tests.sim.actions.registry import action
 from tests.sim.people import NAMES, SPEAKERS

@@ -1,7 +1,7 @@
 """What people ask of DREW on GitHub."""
 
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.message import github_author
-from drew.model.origin import GitHubPlace
 from tests.sim.actions.github import any_pr
 from tests.sim.actions.registry import action
 from tests.sim.people import OUTSIDER_LOGIN, WRITER_LOGIN

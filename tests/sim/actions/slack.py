@@ -2,7 +2,7 @@
 
 import asyncio
 
-from drew.model.origin import SlackThread, ThreadId
+from drew.model.front_ends.origin import SlackThread, ThreadId
 from drew.slack.outgoing.posts import PROGRESS_ID, delivery_id
 from tests.sim.actions.github import EXAMPLES, any_pr, open_pr
 from tests.sim.actions.registry import action

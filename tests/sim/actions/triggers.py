@@ -4,7 +4,7 @@ import asyncio
 
 from drew.github.snapshot import Author
 from drew.github.webhook import TriggerHint
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from tests.sim.actions.github import EXAMPLES
 from tests.sim.actions.registry import action
 from tests.sim.actions.slack import mention

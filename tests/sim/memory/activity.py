@@ -1,9 +1,9 @@
 """What triggers read on GitHub: the list of pull requests, and the default branch's workflow runs."""
 
-from drew.github.branch_results import BranchResults, deciding_runs
+from drew.github.checks.branch_results import BranchResults, deciding_runs
 from drew.github.listed_pr import ListedPr
-from drew.model.pr_key import PrKey
-from drew.model.trigger import CheckResult
+from drew.model.prs.pr_key import PrKey
+from drew.model.routines.trigger import CheckResult
 from tests.sim.memory.github import DEFAULT_BRANCH, DREW
 
 

@@ -8,10 +8,10 @@ from drew.errors import DrewError
 from drew.github.issue_facts import IssueFacts
 from drew.github.pr_facts import PrFacts
 from drew.github.snapshot import Author, Snapshot
-from drew.model.pr_key import PrKey
-from drew.turns.header import GitHubView
-from engine.github.poller import Poller
-from engine.github.reader import Read
+from drew.model.prs.pr_key import PrKey
+from drew.turns.prompt.header import GitHubView
+from engine.github.snapshots.poller import Poller
+from engine.github.snapshots.reader import Read
 
 DEFAULT_BRANCH = "main"
 PERSON = Author("alice", can_write=True)

@@ -4,8 +4,8 @@ import itertools
 from dataclasses import dataclass
 
 from drew.github.comments.requests import Candidate, Changed, History, Revision, Subject
-from drew.model.github import GitHubRequest
-from drew.model.pr_key import PrKey
+from drew.model.front_ends.github import GitHubRequest
+from drew.model.prs.pr_key import PrKey
 from engine.ports.github_requests import Listed
 from tests.sim.people import WRITER_LOGIN
 

@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from drew.permissions.records import TokenIssued
 from drew.turns.spec import TurnSpec
 

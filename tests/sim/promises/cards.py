@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from drew.slack.outgoing.posts import CARD_ID, delivery_id, to_mrkdwn
-from drew.wording.watches import phase_words
+from drew.wording.prs.watches import phase_words
 
 _EDITS_A_MINUTE = 50
 _ENDED = re.compile("is merged|was closed|no longer watched|not watched for now|shows nothing")

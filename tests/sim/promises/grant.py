@@ -1,7 +1,7 @@
 """Never beyond its grant. Who may do what is worked out here afresh, from what people really said."""
 
+from drew.model.front_ends.origin import GitHubThread, SlackThread
 from drew.model.message import OPERATOR
-from drew.model.origin import GitHubThread, SlackThread
 from tests.sim.promises.schedules import CONFIGURED
 
 _ROUNDING_USD = 1e-4

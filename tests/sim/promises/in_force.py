@@ -2,8 +2,8 @@
 
 import re
 
+from drew.model.front_ends.origin import SlackThread
 from drew.model.message import OPERATOR
-from drew.model.origin import SlackThread
 from tests.sim.people import GITHUB_WRITER
 
 _ABOUT_A_REPOSITORY = re.compile(r"of run\d|/pull/")

@@ -7,8 +7,8 @@ from random import Random
 from weakref import WeakKeyDictionary
 
 from drew.control import protocol
-from drew.model.routine import RoutineId
-from drew.model.schedule import Schedule
+from drew.model.routines.routine import RoutineId
+from drew.model.routines.schedule import Schedule
 from drew.slack.outgoing.posts import delivery_id
 from tests.sim.people import NON_WRITER
 from tests.standins.slack import SlackStandIn

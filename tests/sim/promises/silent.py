@@ -3,7 +3,7 @@
 import re
 
 from drew.model.activity import Idle
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from drew.model.posts.turns import Answer, File
 from drew.slack.outgoing.posts import PROGRESS_ID, delivery_id
 from engine.store.archive import Archive

@@ -3,7 +3,7 @@
 import re
 
 from drew.model.access import allows
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from tests.sim.people import SPEAKERS
 
 

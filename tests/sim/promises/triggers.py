@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 
-from drew.model.origin import SlackThread
+from drew.model.front_ends.origin import SlackThread
 from drew.slack.outgoing.posts import delivery_id
 from tests.sim.memory.github import DREW
 from tests.sim.people import WRITER_LOGIN

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.slack.outgoing.posts import CARD_ID, PROGRESS_ID, delivery_id
 
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from drew.config.schema import DEFAULT_PROFILE, Profile, Repo
 from drew.environments.messages import Request, Working
 from drew.environments.plan import Plan, Step
-from drew.model.turn import TurnId
-from drew.model.watch import PrToReview
+from drew.model.prs.watch import PrToReview
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.permissions.records import SubmoduleRead
 from drew.turns.spec import FurtherRepo, TurnSpec

@@ -7,8 +7,8 @@ from drew.chats.repos import with_repos_added
 from drew.config.schema import Repo
 from drew.events.turns import GatewayRecorded
 from drew.model.activity import Running
-from drew.model.auto_merge import AutoMerge
-from drew.model.turn import TurnId
+from drew.model.prs.auto_merge import AutoMerge
+from drew.model.turns.turn import TurnId
 from drew.permissions.records import AutoMergeStopping
 from drew.turns.schedule import claim
 from drew.turns.settle import abandon

@@ -9,7 +9,7 @@ from drew.config.loading import load_config
 from drew.config.schema import Repo
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from tests.conftest import in_memory
 from tests.rig.credentials import credentials_of
 from tests.rig.repository import Repository, git

@@ -7,7 +7,7 @@ import pytest
 
 from drew.errors import DrewError
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from tests.rig.repository import Repository
 from tests.standins.github import GitHubStandIn
 from worker.git import public_mirrors

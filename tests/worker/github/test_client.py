@@ -10,7 +10,7 @@ from drew.config.schema import GitHub
 from drew.errors import DrewError, Unavailable
 from drew.github.identity import UNKNOWN_IDENTITY, identity_of
 from drew.github.responses import ApiResponse, is_rate_limited, lockout_advice, rate_limit_wait_s
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from tests.conftest import in_memory, with_token_and_app
 from tests.rig.credentials import credentials_of
 from worker.github.api import GitHubRefused, graphql_url

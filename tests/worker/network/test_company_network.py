@@ -19,7 +19,7 @@ from drew.config.schema import Config, Profile, Repo, Runners, Temporal
 from drew.config.secrets import Secrets
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from engine.slack.adapter.api import call, web_client
 from engine.temporal.connection import Connection

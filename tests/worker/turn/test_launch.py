@@ -3,7 +3,7 @@
 import pytest
 
 from drew.config.loading import parse_config
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.turns.spec import TurnSpec
 from worker.turn.launch import input_files
 

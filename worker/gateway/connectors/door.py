@@ -18,8 +18,8 @@ from drew.connectors.results import content_of
 from drew.connectors.tools import RemoteTool
 from drew.errors import Unavailable
 from drew.host.paths import Paths
-from drew.model.connector_call import ConnectorCall
-from drew.model.turn import TurnId
+from drew.model.turns.connector_call import ConnectorCall
+from drew.model.turns.turn import TurnId
 from drew.permissions.connectors import MOST_CALLS, fit_in_a_prompt, offered, tool_refusal
 from drew.permissions.grant import Grant
 from drew.permissions.records import ConnectorCalled

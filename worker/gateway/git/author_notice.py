@@ -9,7 +9,7 @@ import weakref
 from drew.errors import DrewError, Unavailable
 from drew.github.comments.authors_say import is_notice, needs_notice, notice
 from drew.github.pr_facts import PrFacts
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.records import AuthorTold
 from drew.permissions.write_set import NAMESPACE
 from drew.wording.agent import refusals

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents, refusals
 from worker.gateway.git.fetch_protocol import (
     HIDDEN_REFS,

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from drew.config.schema import Config
 from drew.errors import Unavailable
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.grant import Grant
 from drew.wording.agent import refusals
 from worker.gateway.github.actions import (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from drew.config.schema import Repo
 from drew.errors import DrewError, Unavailable
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.grant import Grant
 from drew.permissions.issues import MOST_NEW_ISSUES_A_TURN, IssueOpened, IssueOpening, is_reserved, may_set_label
 from drew.wording.agent import issue_refusals, refusals

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from drew.github.comments import closing_keywords, requested_by
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.permissions.grant import Grant
 from drew.permissions.issues import IssueLinked
 from drew.wording.agent import issue_refusals

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from drew.model.turn import TurnId
-from drew.permissions.github_budget import HourlyBudget, budget_in, budget_objection
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.github_budget import HourlyBudget, budget_in, budget_objection
 from drew.permissions.grant import Grant
 from drew.wording.agent import refusals
 from worker.gateway.request import Refuse

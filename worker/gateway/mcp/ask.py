@@ -8,7 +8,7 @@ from drew.errors import DrewError
 from drew.model.question import MOST_CHOICES, Ask
 from drew.permissions.records import Asking
 from drew.text import printable
-from drew.wording import questions as wording
+from drew.wording.turns import questions as wording
 from worker.gateway.mcp.tool import Arguments, Tool, ToolCall
 
 # The most that Slack puts on a button.

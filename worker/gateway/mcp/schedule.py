@@ -9,7 +9,7 @@ from drew.config.routines import routine_name
 from drew.cron import clean_rule, clean_zone
 from drew.errors import DrewError
 from drew.model.access import Capability, allows
-from drew.model.schedule import Schedule
+from drew.model.routines.schedule import Schedule
 from drew.permissions.proposals import Proposing, proposal_id
 from drew.text import printable
 from drew.wording.agent import schedules as wording

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from worker.gateway.model.rules import objects_in
 from worker.gateway.model.web_search import RESULT_TOKENS, most_searches
 from worker.model.providers.provider import Target

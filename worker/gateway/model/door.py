@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from drew.claude.api_errors import REFUSED_CODE, SESSION_ERRORS, SPEND_CAP_CODE, TRANSIENT, with_retry_after
 from drew.model.access import Refusal
-from drew.model.api_error import ModelError
-from drew.model.turn import TurnId
+from drew.model.turns.api_error import ModelError
+from drew.model.turns.turn import TurnId
 from drew.text import one_line, well_formed_json
 from drew.wording.agent import refusals
 from worker.gateway.model.bounds import bounds_of

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from drew.claude.prices import listed_name
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from worker.gateway.model.bounds import CallBounds, tokens_read
 
 _USAGE_KEYS = {

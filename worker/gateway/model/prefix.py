@@ -6,7 +6,7 @@ The result depends on nothing but the request, because any difference between tw
 from collections.abc import Mapping
 from typing import Any
 
-from drew.turns.frame import CHAT_HEADING
+from drew.turns.prompt.frame import CHAT_HEADING
 from drew.wording.agent.builtin_tools import BUILTIN_TOOLS
 
 # Claude Code's bound for a whole number that has none.

@@ -7,8 +7,8 @@ import uuid
 from collections.abc import AsyncIterator
 
 from drew.errors import Unavailable
-from drew.permissions.model_calls import CallReleased, CallRenewed, CallRequest, UsageMetered
-from drew.permissions.spend import RENEW_EVERY_S
+from drew.permissions.budgets.model_calls import CallReleased, CallRenewed, CallRequest, UsageMetered
+from drew.permissions.budgets.spend import RENEW_EVERY_S
 from drew.wording.agent import refusals
 from worker.gateway.model.bounds import CallBounds
 from worker.gateway.model.meter import Meter

@@ -1,6 +1,6 @@
 """Finds what the repository's deny rules and hooks stopped, and in which file each one is.
 
-Claude Code's stream says what was stopped, and the hook runner's log by which hook. See drew/model/veto.py.
+Claude Code's stream says what was stopped, and the hook runner's log by which hook. See drew/model/turns/veto.py.
 """
 
 import contextlib

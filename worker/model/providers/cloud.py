@@ -13,7 +13,7 @@ from drew.claude.cloud_errors import cloud_cause, fit_to_show
 from drew.claude.cloud_names import cloud_id, plain_name
 from drew.claude.prices import listed_name
 from drew.config.schema import Model
-from drew.model.api_error import ModelErrorCause
+from drew.model.turns.api_error import ModelErrorCause
 from worker.model.providers.credentials import Credential, NoCredential
 from worker.model.providers.provider import Body, Call, Provider, Target
 from worker.model.replies import ErrorReply, error_in, read_reply

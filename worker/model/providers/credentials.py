@@ -10,7 +10,7 @@ from threading import Thread
 from typing import Generic, Protocol, TypeVar
 
 from drew.claude.cloud_errors import CLOCK_SKEW
-from drew.model.api_error import ModelErrorCause
+from drew.model.turns.api_error import ModelErrorCause
 from drew.text import one_line
 
 T = TypeVar("T")

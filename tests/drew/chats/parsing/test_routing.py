@@ -8,7 +8,7 @@ import pytest
 from drew.chats.parsing.numbered import words_of
 from drew.chats.parsing.routing import route_by_rules, router_input
 from drew.github.pr_links import find_links
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from drew.slack.wire import to_plain, without_labels
 
 MESSAGES = [json.loads(line) for line in Path(__file__).with_name("routing_messages.jsonl").read_text().splitlines()]

@@ -8,18 +8,18 @@ from drew.config.schema import Repo
 from drew.events.chats import RepoRenamed, apply_chat_event
 from drew.model.activity import BackingOff
 from drew.model.chat import Exchange, with_run, with_session
-from drew.model.github import GitHubPost
-from drew.model.origin import GitHubPlace
+from drew.model.front_ends.github import GitHubPost
+from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.chats import RoutingNotes
 from drew.model.posts.commands import Help
 from drew.model.posts.post import Post
 from drew.model.posts.prs import HeadIsDefault
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import Cause
 from drew.model.question import Ask, Question
 from drew.model.restriction import Restriction
-from drew.model.routine import RoutineId, RoutineRun
-from drew.model.steering import Gains, Steer, Steering
-from drew.model.watch import Cause
+from drew.model.routines.routine import RoutineId, RoutineRun
+from drew.model.turns.steering import Gains, Steer, Steering
 from drew.turns.schedule import claim
 from tests.drew.factories import CONFIG, NOW, PR, after, chat, message, state, watching
 

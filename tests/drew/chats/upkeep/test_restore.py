@@ -17,11 +17,11 @@ from drew.model.chat import with_run, with_session, with_work
 from drew.model.posts.chats import CapReached
 from drew.model.posts.post import Post
 from drew.model.posts.turns import Answer, File
+from drew.model.prs.watch import Cause, PrToReview, Push
 from drew.model.question import Ask
 from drew.model.restriction import Restriction
-from drew.model.steering import AnsweredEarly, Steer
-from drew.model.turn import Outcome, TurnId
-from drew.model.watch import Cause, PrToReview, Push
+from drew.model.turns.steering import AnsweredEarly, Steer
+from drew.model.turns.turn import Outcome, TurnId
 from drew.prs.arming import unarmed_branches
 from drew.slack.recovery.receipts import digest_of
 from drew.turns.settle import record_of

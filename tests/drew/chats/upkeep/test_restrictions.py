@@ -13,11 +13,11 @@ from drew.github.pr_facts import PrFacts
 from drew.model.activity import BackingOff, Launched
 from drew.model.budget import Budget
 from drew.model.chat import with_run
+from drew.model.front_ends.origin import SlackThread, Terminal, ThreadId
 from drew.model.message import WATCHER
-from drew.model.origin import SlackThread, Terminal, ThreadId
 from drew.model.outbox import queue_post
 from drew.model.posts.turns import Answer
-from drew.model.watch import Cause, MergeOffer
+from drew.model.prs.watch import Cause, MergeOffer
 from drew.permissions.granting import grant_for
 from drew.permissions.reach import reachable_repos
 from drew.slack.access import PersonSeen, SharingSeen

@@ -4,13 +4,13 @@ from drew.chats.inbox import new_chat
 from drew.claude.stream import Result
 from drew.claude.summary import Summary
 from drew.model.chat import with_outbox
+from drew.model.front_ends.origin import GitHubPlace, SlackThread, ThreadId
 from drew.model.message import Message
-from drew.model.origin import GitHubPlace, SlackThread, ThreadId
 from drew.model.outbox import queue_post
 from drew.model.posts.commands import Help
 from drew.model.posts.turns import Answer
 from drew.model.question import Ask
-from drew.model.turn import Outcome
+from drew.model.turns.turn import Outcome
 from drew.slack.incoming.deletion import Deletion, is_withdrawn_question, unanswered, withdraw
 from drew.slack.threads import with_thread
 from drew.turns.schedule import claim

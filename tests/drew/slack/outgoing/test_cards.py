@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from drew.events.prs import PrsRead
 from drew.github.snapshot import Check
 from drew.model.chat import with_outbox, with_watch, with_work
-from drew.model.watch import Push
+from drew.model.prs.watch import Push
 from drew.prs.readings import PrReading
 from drew.slack.outgoing.cards import next_due, views_of
 from tests.drew.factories import NOW, PR, after, snapshot, state, watching

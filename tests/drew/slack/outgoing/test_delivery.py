@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from drew.chats.upkeep.cleanup import to_archive
 from drew.model.chat import with_outbox
-from drew.model.origin import ThreadId
+from drew.model.front_ends.origin import ThreadId
+from drew.model.front_ends.slack import LoosePost
 from drew.model.outbox import queue_post
 from drew.model.posts.commands import Help
 from drew.model.posts.post import Post
-from drew.model.slack import LoosePost
 from drew.slack.events import PlaceRefused
 from drew.slack.outgoing.delivery import next_posts, parked_by
 from drew.slack.wire import ts_at

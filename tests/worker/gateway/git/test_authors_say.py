@@ -4,7 +4,7 @@ import pytest
 
 from drew.github.comments.authors_say import is_notice, needs_notice, notice
 from drew.github.pr_facts import PrFacts
-from drew.model.pr_key import PrKey
+from drew.model.prs.pr_key import PrKey
 from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.rig.agent import commit
 from tests.standins.slack import ALICE

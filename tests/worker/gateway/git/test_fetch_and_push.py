@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.permissions.write_set import WriteSet
 from drew.wording.agent import pushes

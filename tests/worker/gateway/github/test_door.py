@@ -11,7 +11,7 @@ from aiohttp import web
 from drew.config.loading import load_config
 from drew.config.secrets import Secrets
 from drew.host.paths import socket_address
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.permissions.records import PrOpened
 from drew.permissions.write_set import WriteSet

@@ -11,9 +11,9 @@ from drew.claude.prices import DEFAULT_PRICES
 from drew.claude.result_errors import hit_spend_cap, model_error_in
 from drew.claude.summary import Summary
 from drew.model.posts.turns import TurnFailed
-from drew.model.turn import Outcome
-from drew.model.usage import Usage
-from drew.permissions.spend import Cost, turn_cost
+from drew.model.turns.turn import Outcome
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.spend import Cost, turn_cost
 from drew.slack.outgoing.posts import to_mrkdwn
 from drew.turns.result import Answered, Failed, Later, result_of
 from drew.turns.schedule import claim

@@ -6,8 +6,8 @@ import pytest
 
 from drew.chats.upkeep.restore import local_repo_in
 from drew.config.schema import Profile
-from drew.model.origin import Terminal
-from drew.turns.frame import CHAT_HEADING, frame
+from drew.model.front_ends.origin import Terminal
+from drew.turns.prompt.frame import CHAT_HEADING, frame
 from drew.wording.agent.builtin_tools import BUILTIN_TOOLS
 from tests.drew.factories import chat
 from tests.standins.model import Blocks, Say, Use

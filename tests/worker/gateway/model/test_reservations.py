@@ -8,8 +8,8 @@ import pytest
 
 from drew.claude.prices import cost_usd
 from drew.errors import Unavailable
-from drew.model.usage import Usage
-from drew.permissions.model_calls import CallReleased, CallRenewed, UsageMetered
+from drew.model.turns.usage import Usage
+from drew.permissions.budgets.model_calls import CallReleased, CallRenewed, UsageMetered
 from tests.rig.model_door import open_door
 from tests.rig.waiting import until
 from tests.standins.model import OVERLOADED, Break, Fail, Page, Say

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from drew.claude.prices import cost_usd
-from drew.model.usage import Usage
+from drew.model.turns.usage import Usage
 from worker.gateway.model.bounds import bounds_of
 from worker.gateway.model.meter import Meter
 from worker.gateway.model.rules import forbidden_feature

@@ -4,7 +4,7 @@ from drew.claude.correction import Correction
 from drew.claude.stream import parse_event
 from drew.claude.summary import summarise
 from drew.claude.task_list import Task, TaskList
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from tests.conftest import on_every_runner
 from tests.rig.settings import commit_settings, hook
 from tests.rig.waiting import until

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from drew.model.pr_key import PrKey
-from drew.model.watch import new_watch
+from drew.model.prs.pr_key import PrKey
+from drew.model.prs.watch import new_watch
 from drew.prs.brief import merged_message
 from tests.rig.repository import git
 from tests.rig.skills import blocks

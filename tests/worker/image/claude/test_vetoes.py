@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from drew.model.veto import Veto, vetoed_steps
-from drew.wording.settings import steps_vetoed
+from drew.model.turns.veto import Veto, vetoed_steps
+from drew.wording.turns.settings import steps_vetoed
 from tests.rig.settings import SETTINGS, answering, commit_settings, deciding, hook, with_frontmatter
 from tests.standins.model import Fail, Use, bash
 from worker.image.claude import hook_runner

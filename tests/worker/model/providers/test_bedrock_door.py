@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from drew.config.secrets import Secrets
 from drew.events.spend import CallReserved
 from drew.events.turns import GatewayRecorded, SchedulerWoke
-from drew.model.turn import TurnId
-from drew.permissions.model_calls import call_verdict
+from drew.model.turns.turn import TurnId
+from drew.permissions.budgets.model_calls import call_verdict
 from tests.drew.factories import CONFIG, NOW, after, chat, message, state
 from tests.rig.clouds import config_with
 from tests.rig.model_door import door_to, model_standin

@@ -10,7 +10,7 @@ import pytest
 
 from drew.config.secrets import Secrets
 from drew.errors import DrewError, Unavailable
-from drew.wording.models import explain
+from drew.wording.turns.models import explain
 from engine.runtime.preflight import check_model_access
 from tests.rig.clouds import CLOUDS, config_with, in_cloud, provider_of
 from tests.rig.model_door import model_standin

@@ -7,7 +7,7 @@ import pytest
 from drew.claude.prices import cost_usd
 from drew.claude.result_errors import model_error_in
 from drew.wording.agent.builtin_tools import BUILTIN_TOOLS
-from drew.wording.models import explain
+from drew.wording.turns.models import explain
 from tests.rig.clouds import CLOUDS, NO_METADATA, config_with, in_cloud, provider_of
 from tests.rig.model_door import conversation, door_to, model_standin
 from tests.standins.clouds import ACCOUNT, PROFILE_ARN, PROJECT, aws_error, aws_exception, azure_error, google_error

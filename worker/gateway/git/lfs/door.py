@@ -13,7 +13,7 @@ import msgspec
 from aiohttp import web
 
 from drew.host.room import size_in_bytes
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents, refusals
 from worker.gateway.git.lfs import store
 from worker.gateway.git.lfs.protocol import MEDIA_TYPE, Action, Answer, BatchRequest, LfsFailed, ObjectError, Wanted

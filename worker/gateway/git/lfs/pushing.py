@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Mapping, Sequence
 
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents
 from worker.gateway.git.lfs import store
 from worker.gateway.git.lfs.protocol import MOST_PER_BATCH, LfsFailed, Wanted

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from drew.host.room import free_on
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents
 from worker.gateway.git.lfs.protocol import LfsFailed, Wanted
 from worker.git.mirror import Mirror

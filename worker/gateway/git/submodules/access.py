@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from drew.errors import DrewError, Unavailable
 from drew.host.paths import Paths
-from drew.model.turn import TurnId
+from drew.model.turns.turn import TurnId
 from drew.permissions.grant import Grant
 from drew.wording.agent import contents
 from worker.gateway.git.submodules.routes import Step

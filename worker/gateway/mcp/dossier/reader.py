@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from drew.dossier.facts import Issue, Outline, Part, Standing, Thread, Writing
 from drew.errors import DrewError, Unavailable
-from drew.github.check_shapes import jobs_in_rollup
-from drew.github.checks import current_checks
+from drew.github.checks.current import current_checks
+from drew.github.checks.shapes import jobs_in_rollup
 from drew.github.snapshot import Check
 from drew.github.values import Json, dig, nodes
 from drew.reviews.history import History, history_of

@@ -13,7 +13,7 @@ from drew.text import text_digest
 from drew.wording.agent import refusals
 from drew.wording.agent import review_results as wording
 from drew.wording.github import RATE_LIMITED
-from drew.wording.reviews import inline_body, review_body
+from drew.wording.prs.reviews import inline_body, review_body
 from worker.gateway.github.metered import MeteredGitHub
 from worker.gateway.github.repo_scope import RepoScope
 from worker.gateway.github.text_guard import check_images

@@ -1,0 +1,1 @@
+"""What the ledger keeps of pull requests and issues."""

@@ -1,0 +1,1 @@
+"""What the ledger and a turn's folder keep of a turn."""

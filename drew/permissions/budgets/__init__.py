@@ -1,0 +1,1 @@
+"""What a turn may spend: money, and GitHub's rate limit."""

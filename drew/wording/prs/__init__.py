@@ -1,0 +1,1 @@
+"""What people are told of pull requests and issues."""

@@ -1,0 +1,1 @@
+"""Reads watched pull requests for the watcher."""

@@ -1,0 +1,1 @@
+"""Takes messages, clicks and reactions from Slack."""

@@ -1,0 +1,1 @@
+"""Delivers posts, cards and views to Slack."""

@@ -1,0 +1,1 @@
+"""Compares the ledger with what Slack shows, or rebuilds it from that."""
