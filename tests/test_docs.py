@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from engine.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+PAGES = (ROOT / "README.md", *DOCS.glob("*.md"))
 NAMED_TABLES = ("profiles", "connectors")
 
 
@@ -59,7 +61,7 @@ def test_the_slack_manifest_is_the_one_that_init_uses():
 
 
 def test_every_link_leads_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), (page.name, target)
@@ -69,3 +71,25 @@ def test_every_link_leads_somewhere():
                     page.name,
                     anchor,
                 )
+
+
+def test_every_source_path_exists():
+    path = re.compile(r"`((?:drew|engine|worker|tui|skills|tests)/[\w./-]*(?:\.py|\.md|Dockerfile|/))`")
+    named = [(page.name, one) for page in PAGES for one in path.findall(page.read_text())]
+    assert named
+    assert [(page, one) for page, one in named if not (ROOT / one).exists()] == []
+
+
+def test_the_guides_to_the_code_name_each_file_by_its_whole_path():
+    """Many files share a name, and a short one goes wrong unseen when its neighbour moves."""
+    for page in ("architecture.md", "extending.md", "glossary.md"):
+        files = re.findall(r"`([\w./-]+\.py)`", (DOCS / page).read_text())
+        assert [one for one in files if not (ROOT / one).is_file()] == [], page
+
+
+def test_the_architecture_shows_the_layers_that_the_linter_enforces():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    for package in ("drew", "engine", "worker"):
+        [layers] = [one["layers"] for one in contracts if one.get("containers") == [package]]
+        row = " → ".join(", ".join(f"`{name}`" for name in layer.split(" | ")) for layer in layers)
+        assert f"| `{package}` | {row} |" in (DOCS / "architecture.md").read_text()
