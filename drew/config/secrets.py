@@ -80,6 +80,9 @@ def _value(name: str, environ: Mapping[str, str], folder: Path) -> str:
     if not value and (file := _secret_file(name, environ, folder)):
         try:
             value = file.expanduser().read_text(encoding="utf-8-sig")
+        except RuntimeError:
+            # The path is not shown, in case the variable holds the secret itself.
+            raise DrewError(f"{name}_FILE starts with no known user's home folder. For your own, write ~/.") from None
         except (OSError, UnicodeDecodeError):
             raise DrewError(f"The file for {name} ({name}_FILE, or in {folder}) is not readable UTF-8 text.") from None
     return value.strip()

@@ -26,7 +26,11 @@ def named_ca_files() -> dict[Path, str]:
     files: dict[Path, str] = {}
     for variable in CA_VARIABLES:
         if value := os.environ.get(variable, "").strip():
-            files.setdefault(Path(value).expanduser(), variable)
+            path = Path(value)
+            # With an unknown user after the ~, it stays as typed, and is then reported like any missing file.
+            with contextlib.suppress(RuntimeError):
+                path = path.expanduser()
+            files.setdefault(path, variable)
     return files
 
 
