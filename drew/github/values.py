@@ -19,3 +19,8 @@ def nodes(value: Any, *path: str) -> list[Json]:
 
 def seconds(stamp: str | None) -> float:
     return datetime.fromisoformat(stamp).timestamp() if stamp else 0
+
+
+def owner_of(repo: str) -> str:
+    """The "acme" of "acme/shop"."""
+    return repo.partition("/")[0]

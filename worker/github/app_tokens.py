@@ -9,7 +9,7 @@ from typing import Any
 from drew.config.schema import GitHub
 from drew.errors import DrewError, Unavailable
 from drew.github.manifest import GITHUB_PERMISSIONS
-from drew.github.values import dig
+from drew.github.values import dig, owner_of
 from drew.model.access import Capability
 from drew.wording import github as wording
 from worker.github.api import GitHubApi, GitHubRefused, Json
@@ -46,7 +46,7 @@ class AppTokens:
 
     async def installation(self, repo: str, repo_id: int | None) -> Json:
         """It is never cached, because it changes when the App is installed again or the repository is moved."""
-        paths, owner = [f"/repos/{repo}"], repo.partition("/")[0]
+        paths, owner = [f"/repos/{repo}"], owner_of(repo)
         if repo_id:
             paths.append(f"/repositories/{repo_id}")
         for path in paths:
@@ -83,7 +83,7 @@ class AppTokens:
         """The repository that this name leads to, read with a token that can do nothing else."""
         token = (await self._mint(await self.installation(repo, None), {"metadata": "read"}))["token"]
         try:
-            found: Json = (await self._api.request(token, "GET", f"/repos/{repo}", owner=repo.partition("/")[0])).body
+            found: Json = (await self._api.request(token, "GET", f"/repos/{repo}", owner=owner_of(repo))).body
             return found
         finally:
             with contextlib.suppress(DrewError, Unavailable):

@@ -15,6 +15,7 @@ from drew.config.secrets import Secrets
 from drew.errors import DrewError, Unavailable
 from drew.github.identity import UNKNOWN_IDENTITY, Identity, identity_of
 from drew.github.responses import ApiResponse
+from drew.github.values import owner_of
 from drew.model.access import Capability
 from drew.wording import github as wording
 from worker.github.api import NOT_MODIFIED, GitHubApi, GitHubRefused, Json, graphql_url
@@ -198,7 +199,7 @@ class Credentials:
         async def attempt() -> ApiResponse | None:
             token = await self._token(repo, capability)
             try:
-                return await self.api.request(token, method, path, body, etag, owner=repo.partition("/")[0])
+                return await self.api.request(token, method, path, body, etag, owner=owner_of(repo))
             except GitHubRefused as refusal:
                 if refusal.status != 401:
                     raise
