@@ -17,6 +17,18 @@ from drew.model.prs.pr_key import PrKey
 MOST_LINKS = 20
 
 
+class Routing(Struct, frozen=True):
+    """Whether a message is a request, as the rules or the router see it."""
+
+    is_request: bool = False
+    cost_usd: float = 0
+    # Why there is no answer, as plain text.
+    failure: str = ""
+    kind: RequestKind = "change"
+    # Which of PR[1], PR[2] and so on are to be worked on. None if it did not say.
+    targets: tuple[int, ...] | None = None
+
+
 class Intent(Struct, frozen=True):
     """What a message asks for. `prs` are those that it names or, if `inherited`, those that its chat started on."""
 

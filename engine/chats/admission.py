@@ -7,24 +7,17 @@ from collections.abc import Collection, Sequence
 import structlog
 from msgspec.structs import replace
 
+from drew.chats import interpreting as rules
 from drew.chats.admission import Arrival, NewChat
 from drew.chats.answers import choice_in
 from drew.chats.intent import (
-    MOST_LINKS,
     Intent,
-    could_change_access,
-    inherited_links,
-    names_new_work,
+    Routing,
     needs_new_branch,
     repo_for,
-    repo_of_numbers,
-    stays_at_comment,
 )
-from drew.chats.issues import issue_asked_about, with_repos_of_issues
-from drew.chats.parsing.corrections import calls_off_pushes
-from drew.chats.parsing.numbered import Numbered, numbered_in, settle, words_of
-from drew.chats.parsing.repo_names import repos_named, with_full_names
-from drew.chats.parsing.routing import is_only_about_a_review, request_kind, route_by_rules, router_input
+from drew.chats.parsing.numbered import words_of
+from drew.chats.parsing.routing import router_input
 from drew.config.schema import Config, Repo
 from drew.errors import DrewError, Unavailable
 from drew.github.pr_facts import PrFacts
@@ -34,7 +27,7 @@ from drew.model.prs.pr_key import PrKey
 from drew.permissions.write_set import NAMESPACE
 from engine.chats.numbers import NumberFinder
 from engine.ports.github import GitHub
-from engine.ports.router import Router, Routing
+from engine.ports.router import Router
 
 log = structlog.get_logger()
 
@@ -58,73 +51,31 @@ class MessageReader:
         """
         if choice_in(chat, message):
             return Arrival(message=message, intent=Intent(), new_chat=new)
-        web_url = self._config.github.web_url
-        choices = [repo.name for repo in reachable]
-        held = [work.name for work in chat.repos.values()] if chat else [new.repo]
-        text = with_full_names(text, choices, held)
-        naming = repos_named(text, choices, held, web_url)
+        parsed = rules.parse_message(message, text, chat, new, reachable, about, self._config)
         names = {repo.name.lower() for repo in reachable}
-        typed = numbered_in(text, web_url, repo_of_numbers(naming, "").lower(), chat, about)
-        numbered = await NumberFinder(self._github, names, self.look_up).find(typed[:MOST_LINKS], chat, new.repo)
-        profile = self._config.profile(chat.profile if chat else new.profile)
-        # For a repository that it cannot write in yet, a chat is as good as new.
-        known = None if chat and names_new_work(naming, chat) else chat
-        matters = could_change_access(message, [one.key for one in numbered if one.counts], known, profile)
-        # "Fix it" is about the issue that was last asked about, in a write chat too.
-        matters = matters or (message.may_write and chat is not None and bool(issue_asked_about(chat)))
-        calls_off = bool(chat and chat.capability == "write") and message.may_write and calls_off_pushes(message.text)
-        if calls_off:
-            routing = Routing(is_request=True, kind="comment")
-        else:
-            routing = await self._route(text, numbered, message.id, may_ask_router=matters)
-        if chat and chat.capability == "comment" and routing.kind == "change" and is_only_about_a_review(text):
-            routing = replace(routing, kind="review")
-        only_comments = routing.is_request and stays_at_comment(routing.kind, chat)
-        named = settle(numbered, text, routing.is_request, routing.targets, only_comments)
-        is_request = calls_off or (routing.is_request and not named.is_blocked)
-        wants_write = is_request and matters and not only_comments
-        has_target = bool(named.prs) or named.is_about_an_issue
-        inherited = (wants_write or (only_comments and message.may_write)) and not has_target and chat is not None
-        prs = named.prs
-        if inherited and chat:
-            places = [name.lower() for name in naming.targets] or ([] if naming.unclear else list(chat.repos))
-            links = [key for key in inherited_links(chat, routing.kind) if key.repo in places]
-            links = [key for key in links if key not in named.references][:MOST_LINKS]
-            prs = tuple(await asyncio.gather(*(self._look_up_among(names, key) for key in links)))
-        intent = Intent(
-            is_request=is_request,
-            kind=routing.kind,
-            prs=prs,
-            # "Wait, don't push, #7 must land first" is about the chat's own work too.
-            inherited=inherited or calls_off,
-            left_out=tuple(one.key for one in typed[MOST_LINKS:] if one.key.repo),
-            router_failure="" if routing.is_request else routing.failure,
-            naming=with_repos_of_issues(naming, named, chat if inherited else None, choices),
-            named=named,
-        )
-        if wants_write and needs_new_branch(intent.prs):
-            repo = repo_for(intent, held[0], self._config)
+        numbered = await NumberFinder(self._github, names, self.look_up).find(parsed.numbered, chat, new.repo)
+        parsed = replace(parsed, numbered=tuple(numbered))
+        meaning = rules.interpret(parsed, await self._route(parsed))
+        inherited = await asyncio.gather(*(self._look_up_among(names, key) for key in meaning.inherited_prs))
+        intent = replace(meaning.intent, prs=(*meaning.intent.prs, *inherited))
+        if meaning.wants_write and needs_new_branch(intent.prs):
+            repo = repo_for(intent, chat.repo if chat else new.repo, self._config)
             intent = replace(intent, namespace_blocked=await self._is_namespace_blocked(repo))
-        return Arrival(message=replace(message, references=named.references), intent=intent, new_chat=new)
+        return Arrival(message=replace(message, references=intent.named.references), intent=intent, new_chat=new)
 
-    async def _route(self, text: str, numbered: Sequence[Numbered], message_id: str, may_ask_router: bool) -> Routing:
-        words = words_of(text, self._config.github.web_url, numbered)
-        by_rules = route_by_rules(words)
-        if by_rules == "read":
-            return Routing(is_request=False)
-        ruled = Routing(is_request=True, kind=request_kind(words, by_rules)) if by_rules else None
-        if ruled and (ruled.kind == "comment" or not any(one.is_unsettled for one in numbered)):
-            return ruled
-        if known := dict(self._known_requests).get(message_id):
+    async def _route(self, parsed: rules.ParsedMessage) -> Routing:
+        web_url = self._config.github.web_url
+        by_rules = rules.routing_by_rules(parsed, web_url)
+        if by_rules and rules.is_complete(by_rules, parsed):
+            return by_rules
+        if known := dict(self._known_requests).get(parsed.message.id):
             return known
-        if not may_ask_router:
-            return ruled or Routing(is_request=False)
-        marked = words_of(text, self._config.github.web_url, numbered, marked=True)
-        routing = await self._router.route(router_input(marked))
-        if ruled:
-            routing = replace(ruled, targets=() if routing.failure else routing.targets)
+        if not rules.routing_matters(parsed):
+            return by_rules or Routing(is_request=False)
+        words = words_of(parsed.text, web_url, parsed.numbered, marked=True)
+        routing = rules.combined_routing(by_rules, await self._router.route(router_input(words)))
         if routing.is_request:
-            self._known_requests.append((message_id, routing))
+            self._known_requests.append((parsed.message.id, routing))
         return routing
 
     async def as_configured(self, key: PrKey) -> PrKey:

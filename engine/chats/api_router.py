@@ -7,6 +7,7 @@ import time
 import aiohttp
 import structlog
 
+from drew.chats.intent import Routing
 from drew.chats.parsing.routing import (
     ROUTER_MAX_TOKENS,
     ROUTER_PAUSES_S,
@@ -22,7 +23,6 @@ from drew.config.schema import Config
 from drew.config.secrets import Secrets
 from drew.model.turns.api_error import ModelError
 from drew.wording.turns import models as wording
-from engine.ports.router import Routing
 from worker.model.api import Completion, ModelApi
 from worker.model.providers.choice import provider_for
 from worker.model.status import ApiStatus

@@ -3,13 +3,14 @@
 import asyncio
 import itertools
 
+from drew.chats.intent import Routing
 from drew.chats.parsing.routing import worst_routing_usd
 from drew.config.schema import Config
 from drew.events.spend import RouterReserved, RouterSettled
 from drew.permissions.budgets.model_calls import router_verdict
 from drew.wording.turns import models as wording
 from engine.ports.clock import Clock
-from engine.ports.router import Router, Routing
+from engine.ports.router import Router
 from engine.store.ledger import Ledger
 
 _ASK_AGAIN_S = 0.2
