@@ -13,25 +13,17 @@ from drew.events.turns import DownloadsFailed
 from drew.model.activity import Running
 from drew.model.attachment import MOST_FILES, Attachment
 from drew.model.chat import Chat, RepoWork
-from drew.model.front_ends.origin import GitHubPlace, GitHubThread
+from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import Message
 from drew.model.posts.turns import FileProblem
-from drew.model.prs.pr_key import PrKey
-from drew.model.turns.turn import TurnId
-from drew.permissions.budgets.spend import chat_left_usd, left_usd
-from drew.permissions.connectors import connectors_of
-from drew.permissions.gains import as_its_turn_has_it
 from drew.permissions.granting import repos_of_turn
-from drew.permissions.public import for_public_use, is_public_turn, is_sealed
-from drew.permissions.web import web_tools
-from drew.turns.follow_up import expects_follow_up
-from drew.turns.prompt.frame import Remark, compose, frame
-from drew.turns.prompt.gaps import has_earlier_messages, with_gaps
-from drew.turns.prompt.header import GitHubView, header, prs_in_header
-from drew.turns.prompt.house_rules import rules_source
+from drew.permissions.public import is_sealed
+from drew.turns.briefing import Gathered, remarks_from_records, turn_spec
+from drew.turns.prompt.frame import Remark
+from drew.turns.prompt.gaps import has_earlier_messages
+from drew.turns.prompt.header import GitHubView, prs_in_header
 from drew.turns.prompt.issue_lines import issues_in_header
-from drew.turns.spec import FurtherRepo, TurnSpec
-from drew.turns.standby import write_set_text
+from drew.turns.spec import TurnSpec
 from drew.wording.turns.files import THE_THREAD
 from engine.ports.clock import Clock
 from engine.ports.front_end import FrontEnd, FrontEnds
@@ -42,10 +34,6 @@ from engine.store.ledger_file import read_record
 log = structlog.get_logger()
 
 _PATIENCE_FOR_ISSUES_S = 5
-
-
-def _places(messages: Iterable[Message]) -> set[GitHubPlace | None]:
-    return {message.reply_to.conversation if message.reply_to else None for message in messages}
 
 
 class Briefing:
@@ -79,67 +67,14 @@ class Briefing:
         nearby = [file for remark in remarks for file in remark.files][-MOST_FILES:]
         files = await self._fetch(chat, [*(file for message in run.messages for file in message.files), *nearby], gaps)
         run = replace(run, messages=tuple([await self._with_evidence(chat, one) for one in run.messages]))
-        chat = as_its_turn_has_it(self._ledger.state.chats[chat.id])
-        budget_usd = left_usd(self._ledger.state, chat, self._config, self._clock())
-        first, *further = repos_of_turn(chat, run)
-        # A message that came in meanwhile may have added a repository.
-        views = {work.key: views.get(work.key, GitHubView()) for work in (first, *further)}
-        undescribed = [
-            chat.pr_label(PrKey(work.key, number))
-            for work in (first, *further)
-            for number in self._numbers(work, run)
-            if number not in views[work.key].prs and self._github.is_configured
-        ]
-        profile, is_public = self._config.profile(chat.profile), is_public_turn(chat, run)
-        sealed = is_sealed(chat, run)
-        spec = TurnSpec(
-            turn=TurnId(chat.id, run.number),
-            repo=first.name,
-            profile=chat.profile,
-            session_id=run.session_id,
-            resume=run.resume,
-            capability=run.capability,
-            frame=frame(
-                chat, for_public_use(profile) if is_public or sealed else profile, first.name if sealed else ""
-            ),
-            is_sealed=sealed,
-            is_public=is_public,
-            is_isolated=chat.is_isolated,
-            expects_follow_up=expects_follow_up(chat, run),
-            connectors=tuple(connectors_of(chat, run, self._config)),
-            web_tools=web_tools(chat, run, (work.name for work in (first, *further)), self._config),
-            message=compose(
-                with_gaps(header(chat, run, views, budget_usd, self._config), bool(gaps), undescribed),
-                chat,
-                run,
-                remarks,
-                files,
-            ),
-            timeout_s=self._config.timeout_s(run.capability),
-            # The gateway holds it to the day's cap, which may be raised or start afresh while it runs.
-            budget_usd=chat_left_usd(chat, self._config, self._clock()),
-            workspace_use=run.workspace_use,
-            afresh_at_turn=chat.afresh_at_turn,
-            # A deletion that seemed to fail may have gone through, with only its reply or its commit lost.
-            was_evicted=chat.workspace.evicted or bool(chat.workspace.save_error),
-            follows_overflow=chat.workspace.overflowed,
-            branch=run.visit.branch if run.visit else first.branch,
-            visit=run.visit,
-            rules_source=rules_source(first, run.visit, self._numbers(first, run), views[first.key].prs),
-            write_set=write_set_text(chat, run.capability, first),
-            further=tuple(
-                FurtherRepo(work.name, work.branch, write_set_text(chat, run.capability, work)) for work in further
-            ),
-            attachments=files,
-            identity=views[first.key].identity,
+        gathered = Gathered(
+            remarks=remarks, lacks_thread=bool(gaps), files=files, views=views, has_github=self._github.is_configured
         )
+        spec = turn_spec(self._ledger.state, chat.id, run, gathered, self._config, self._clock())
         folder = self._ledger.paths.turn(chat.id, run.number)
         folder.frame.write_bytes(spec.frame.encode())
         folder.message.write_bytes(spec.message.encode())
         return spec
-
-    def _numbers(self, work: RepoWork, run: Running) -> list[int]:
-        return prs_in_header(work, run, self._config.github.web_url)
 
     async def _views(self, chat: Chat, run: Running) -> dict[str, GitHubView]:
         works = repos_of_turn(chat, run)
@@ -147,7 +82,7 @@ class Briefing:
         return {work.key: view for work, view in zip(works, views, strict=True)}
 
     async def _view(self, chat: Chat, run: Running, work: RepoWork) -> GitHubView:
-        view = await self._github.view(work.name, self._numbers(work, run))
+        view = await self._github.view(work.name, prs_in_header(work, run, self._config.github.web_url))
         keys = [issue.key for issue in issues_in_header(chat, run) if issue.key.repo == work.key]
         # The agent can read an issue itself, so a slow GitHub does not hold the turn up for long.
         with contextlib.suppress(DrewError, Unavailable, TimeoutError):
@@ -194,15 +129,5 @@ class Briefing:
         return [] if run.resume else self._recorded_turns(chat, run), gaps
 
     def _recorded_turns(self, chat: Chat, run: Running) -> list[Remark]:
-        """A sealed turn hears only what was asked where it was."""
-        remarks, sealed = [], is_sealed(chat, run)
-        for number in range(1, run.number):
-            record = read_record(self._ledger.paths.turn(chat.id, number))
-            if (
-                record
-                and record.result != "retried"
-                and (not sealed or _places(record.messages) == _places(run.messages))
-            ):
-                remarks += [Remark(message.author_name or message.author, message.text) for message in record.messages]
-                remarks.append(Remark("DREW", record.reply))
-        return remarks
+        records = (read_record(self._ledger.paths.turn(chat.id, number)) for number in range(1, run.number))
+        return remarks_from_records(chat, run, filter(None, records))
