@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
+from drew.config.schema import Config
 from drew.model.chat import Chat
 from drew.model.front_ends.origin import GitHubThread
 from drew.model.prs.pr_key import PrKey
+from drew.model.state import State
 from drew.text import one_line
 
 # GitHub's own limit.
@@ -22,6 +24,16 @@ def subject_of(chat: Chat) -> PrKey | None:
         numbers += [one.pr for one in (*work.ended, *work.merged_sources)]
         named += [PrKey(repo, number) for number in sorted(numbers)]
     return named[0] if named else None
+
+
+def titles_to_read(state: State, config: Config) -> list[tuple[Chat, PrKey]]:
+    """Each chat with its subject. A done chat keeps the title that it has, and a watch's comes with its snapshot."""
+    chats = (chat for chat in state.chats.values() if chat.state == "active" or not chat.subject_title)
+    return [
+        (chat, key)
+        for chat in chats
+        if (key := subject_of(chat)) and not chat.watch(key) and config.find_repo(key.repo)
+    ]
 
 
 def with_title_of(chat: Chat, key: PrKey, title: str) -> Chat:

@@ -7,7 +7,7 @@ from drew.errors import DrewError, Unavailable
 from drew.events.chats import TitlesRead
 from drew.model.chat import Chat
 from drew.model.prs.pr_key import PrKey
-from drew.prs.subject import subject_of
+from drew.prs.subject import titles_to_read
 from engine.ports.clock import Clock
 from engine.ports.github import GitHub
 from engine.runtime.lanes import Lanes, drop_step
@@ -35,17 +35,8 @@ class Titles:
             self.lanes.wake()
 
     def _due(self) -> list[tuple[Chat, PrKey]]:
-        wanting = (
-            chat for chat in self._ledger.state.chats.values() if chat.state == "active" or not chat.subject_title
-        )
-        return [
-            (chat, key)
-            for chat in wanting
-            if (key := subject_of(chat))
-            and self._asked.get(chat.id) != (key, chat.turns)
-            and not chat.watch(key)
-            and self._config.find_repo(key.repo)
-        ]
+        wanted = titles_to_read(self._ledger.state, self._config)
+        return [(chat, key) for chat, key in wanted if self._asked.get(chat.id) != (key, chat.turns)]
 
     def _repos_due(self) -> list[str]:
         return list(dict.fromkeys(key.repo for _, key in self._due())) if self._github.is_configured else []

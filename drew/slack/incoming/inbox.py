@@ -64,6 +64,17 @@ def is_command(message: SlackMessage, drew_ids: Sequence[str]) -> bool:
     return parse_command(to_plain(without_mention(message.text, *drew_ids))) is not None
 
 
+def asks_for_own_work(state: State, message: SlackMessage, drew_ids: Sequence[str]) -> bool:
+    """Outside any chat, `status` asks for a list of its author's work."""
+    command = parse_command(to_plain(without_mention(message.text, *drew_ids)))
+    return command == Command("status") and chat_in(state, message.thread_id) is None
+
+
+def is_exempt_from(refusal: NotTaken | None, state: State, message: SlackMessage, drew_ids: Sequence[str]) -> bool:
+    """A list of one's own work starts no chat, so it is given in a direct message even while `dms` is off."""
+    return refusal == NotTaken("dms_off") and message.is_direct and asks_for_own_work(state, message, drew_ids)
+
+
 def corrections_in(state: State) -> list[SlackMessage]:
     """Those that may be corrections of a running turn. Who DREW is need not be known for that."""
     for_turns = (one for one in state.inbox if (chat := chat_in(state, one.thread_id)) and chat.run)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from drew.chats.admission import NewChat
-from drew.chats.commands import Command, parse_command
+from drew.chats.commands import parse_command
 from drew.chats.my_work import Viewer
 from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable, cause_of
@@ -38,7 +38,7 @@ from drew.slack.incoming.people import Person, is_writer
 from drew.slack.incoming.questions import is_awaited_reply
 from drew.slack.threads import chat_in, with_thread
 from drew.slack.values import Json
-from drew.slack.wire import position_of, to_plain, without_labels, without_mention
+from drew.slack.wire import position_of, without_labels, without_mention
 from drew.wording.turns.failures import not_taken
 from engine.chats.admission import MessageReader
 from engine.ports.clock import Clock
@@ -154,7 +154,7 @@ class Intake:
         if rules.gets_reaction(ledger.state, heard, author):
             self._to_react_to.add((heard.channel, heard.ts, _HEARD))
             self.reactions.wake()
-        if author.membership == "member" and self._asks_for_own_work(heard, me.ids):
+        if author.membership == "member" and rules.asks_for_own_work(ledger.state, heard, me.ids):
             await self._show_work(heard, author)
             return
         ledger.apply(AuthorIdentified(heard, author, parse_command(unlabelled), bot))
@@ -172,13 +172,7 @@ class Intake:
         if has_chat and rules.is_command(heard, drew_ids):
             return None
         reason = await self._channels.why_not_served(heard)
-        # It starts no chat, so it needs no `dms`.
-        is_own_list = reason == NotTaken("dms_off") and heard.is_direct and self._asks_for_own_work(heard, drew_ids)
-        return None if has_chat or is_own_list else reason
-
-    def _asks_for_own_work(self, heard: SlackMessage, drew_ids: Sequence[str]) -> bool:
-        command = parse_command(to_plain(without_mention(heard.text, *drew_ids)))
-        return command == Command("status") and chat_in(self._ledger.state, heard.thread_id) is None
+        return None if has_chat or rules.is_exempt_from(reason, self._ledger.state, heard, drew_ids) else reason
 
     async def _show_work(self, heard: SlackMessage, author: Person) -> None:
         """A reply that others read has no other channel's chats, so there it does not matter where its author is."""
