@@ -36,17 +36,13 @@ from engine.slack.adapter.workspace import WebWorkspace
 from engine.store.conversion import convert_old_jobs
 from engine.store.file_store import FileStore
 from engine.store.ledger import Ledger
-from engine.store.lock import holding_lock
+from engine.store.lock import ONE_SHOT, SERVICE, holding_lock
 from engine.turns.authority import LedgerAuthority
 from worker.github.repo_names import names_by_id
 from worker.model.status import ApiStatus
 from worker.network.http import open_session
 from worker.turn.machine import Machine
 from worker.turn.runner import Runner
-
-# What a process that finds `audit_dir` locked is told of the holder.
-SERVICE = "drew engine"
-ONE_SHOT = "a drew command"
 
 
 @dataclass(frozen=True)

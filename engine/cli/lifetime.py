@@ -17,8 +17,8 @@ from drew.control.client import Client, NoEngine, connect
 from engine.cli.common import paths_of
 from engine.runtime.logs import configure_logs
 from engine.runtime.own_files import fail_once_replaced
-from engine.store.lock import Locked
-from engine.wiring import SERVICE, open_one_shot, open_service
+from engine.store.lock import SERVICE, Locked
+from engine.wiring import open_one_shot, open_service
 
 log = structlog.get_logger()
 

@@ -37,9 +37,9 @@ def runner(
 
 
 def _drain(paths: Paths) -> None:
-    from engine.store.lock import holder_of
+    from engine.store.lock import RUNNER, holder_of
 
-    if not holder_of(paths).startswith("drew runner"):
+    if not holder_of(paths).startswith(RUNNER):
         raise DrewError(f"No runner is running in {paths.root}.")
     paths.drain_request.touch()
     show("Draining: running turns finish, and each chat's unpushed work goes to the engine. Ctrl-C calls it off.")

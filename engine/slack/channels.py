@@ -44,10 +44,8 @@ async def _survey(slack: SlackWorkspace, config: Config, state: State) -> tuple[
         if refusal.code != "missing_scope" and not all(known.values()):
             raise Unavailable(str(refusal)) from None
         return {typed: Found(channel, "" if channel else str(refusal)) for typed, channel in known.items()}, 0
-    found = {typed: await _find(slack, typed, last_known(state, typed), joined) for typed in entries}
-    for typed in found.keys() - {*config.slack_channels(), *config.routine_channels()}:
-        if found[typed] == Found(None, wording.NO_SUCH_NAME):
-            found[typed] = Found(None, wording.ONLY_IN_SHARED)
+    in_use = {*config.slack_channels(), *config.routine_channels()}
+    found = {typed: await _find(slack, typed, last_known(state, typed), joined, typed in in_use) for typed in entries}
     return found, len(joined)
 
 
@@ -56,7 +54,10 @@ def _named_channels(config: Config) -> list[str]:
     return list(dict.fromkeys((*config.slack_channels(), *shared, *config.routine_channels())))
 
 
-async def _find(slack: SlackWorkspace, typed: str, before: KnownChannel | None, joined: Sequence[Json]) -> Found:
+async def _find(
+    slack: SlackWorkspace, typed: str, before: KnownChannel | None, joined: Sequence[Json], is_in_use: bool
+) -> Found:
+    """`is_in_use` is false for a channel that the config names only in `shared_channels`."""
     found = candidates(typed, before, joined)
     if len(found) > 1:
         return Found(before, wording.ambiguous([channel.id for channel in found]))
@@ -64,7 +65,7 @@ async def _find(slack: SlackWorkspace, typed: str, before: KnownChannel | None, 
         listed = next(info for info in joined if info["id"] == found[0].id)
         return Found(found[0], is_shared=is_shared_with_outsiders(listed))
     if before is None:
-        return Found(None, wording.NO_SUCH_NAME)
+        return Found(None, wording.NO_SUCH_NAME if is_in_use else wording.ONLY_IN_SHARED)
     try:
         info = await slack.channel(before.id)
     except SlackRefused as refusal:

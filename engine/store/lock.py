@@ -10,6 +10,11 @@ import portalocker
 from drew.errors import DrewError
 from drew.host.paths import Paths
 
+# The kinds of holder. Other processes, of other versions too, read them from the lock file, so they must not change.
+SERVICE = "drew engine"
+RUNNER = "drew runner"
+ONE_SHOT = "a drew command"
+
 
 class Locked(DrewError):
     def __init__(self, paths: Paths, holder: str) -> None:
@@ -21,7 +26,7 @@ class Locked(DrewError):
 
 def holder_of(paths: Paths) -> str:
     try:
-        with holding_lock(paths, "a drew command"):
+        with holding_lock(paths, ONE_SHOT):
             return ""
     except Locked as locked:
         return locked.holder

@@ -22,7 +22,7 @@ from engine.runtime import preflight
 from engine.runtime.health import Health
 from engine.runtime.own_files import keep_own_files
 from engine.runtime.tasks import cancel_all, run_start_checks
-from engine.store.lock import holding_lock
+from engine.store.lock import RUNNER, holding_lock
 from engine.temporal.connection import Connection
 from engine.temporal.job_runner import JobRunner
 from engine.temporal.jobs import Assignment, Heartbeat, RunnerMode, runner_queue
@@ -44,7 +44,7 @@ async def serve_as_runner(config: Config, secrets: Secrets) -> None:
         )
     preflight.require_model_key(config, secrets)
     paths = Paths(Path(config.audit_dir))
-    with holding_lock(paths, "drew runner") as restore_lock:
+    with holding_lock(paths, RUNNER) as restore_lock:
         async with open_session() as http:
             link = LinkClient(config.runners, secrets.drew_runner_secret, http)
             temporal = Connection(config.temporal, secrets)
