@@ -27,7 +27,7 @@ async def run_service(engine: Engine, start_checks: Sequence[StartCheck], *more:
         )
         socket = engine.ports.slack.socket(handlers)
         checks += [socket.check, catch_up.mark_channels, engine.slack.review_members]
-        background += [socket.run, engine.slack.progress.run]
+        background += [socket.run, engine.slack.progress.lanes.run]
     await engine.renames.follow()
     if engine.ports.github.is_configured:
         await engine.listening.begin()

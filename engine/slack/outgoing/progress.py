@@ -24,7 +24,8 @@ from drew.wording.turns.files import progress as progress_text
 from drew.wording.turns.tasks import task_lines
 from engine.ports.clock import Clock
 from engine.ports.slack import SlackRefused, SlackWorkspace
-from engine.runtime.tasks import report, retry_forever
+from engine.runtime.lanes import Lanes, drop_step
+from engine.runtime.tasks import report
 from engine.slack.incoming.deletions import withdraw_deleted
 from engine.slack.outgoing.transcript_reader import TranscriptReader
 from engine.slack.recovery.comparison import Comparison
@@ -51,12 +52,15 @@ class ProgressMessages:
         self._shown: dict[str, tuple[tuple[str, ...], float]] = {}
         self._readers: dict[str, TranscriptReader] = {}
         self._failed_at: dict[str, float] = {}
+        self.lanes = Lanes("progress", ledger, self._find_due, self._wait_and_step, drop_step)
 
-    async def run(self) -> None:
-        while True:
-            await self._ledger.until(_busy_chats)
-            await asyncio.sleep(_LOOK_EVERY_S)
-            await retry_forever("progress", self._step)
+    def _find_due(self) -> list[str]:
+        """All chats share one lane, because they share Slack's limit on edits."""
+        return ["all chats"] if not self.lanes.busy and _busy_chats(self._ledger.state) else []
+
+    async def _wait_and_step(self, _: str) -> None:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        await self._step()
 
     async def _step(self) -> None:
         busy = _busy_chats(self._ledger.state)
