@@ -1,4 +1,4 @@
-"""The only place that names the real clock, store, runner, Slack, GitHub and router."""
+"""The only place that gives an engine its real clock, store, runner, Slack, GitHub and router."""
 
 import contextlib
 import time

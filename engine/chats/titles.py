@@ -1,4 +1,4 @@
-"""Reads the titles of chats' subjects. That of a watched pull request comes with its snapshot instead."""
+"""Reads the title of the issue or pull request that each chat is about."""
 
 import contextlib
 

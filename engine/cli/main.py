@@ -1,4 +1,4 @@
-"""Where the `drew` command begins. Imports are most of a command's time, so each way through makes only its own."""
+"""Where the `drew` command begins. Imports are most of a command's time, so each branch imports only what it needs."""
 
 import contextlib
 import gc

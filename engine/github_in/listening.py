@@ -1,4 +1,4 @@
-"""GitHub as a way in: polls for requests, and keeps checking what the chats that they led to rely on."""
+"""Polls GitHub for requests, and checks that they still exist and that their authors may still write."""
 
 import asyncio
 import contextlib

@@ -25,8 +25,8 @@ _CHANGES = "issue"
 _FOLLOWED_A_TICK = 20
 # A second change in the same second leaves `updated_at` as it is, and GitHub's lists can trail by a moment.
 _SETTLES_IN_S = 5
-_HURRIES = 20
-_HURRIES_WITHIN_S = 600
+_MOST_WEBHOOK_READS = 20
+_WEBHOOK_WINDOW_S = 600
 
 
 @dataclass
@@ -55,14 +55,17 @@ class RepoPoller:
         # Where a list that was too long for one tick goes on.
         self._resume_at: dict[str, float] = {}
         self._writers: set[str] = set()
-        self._hurried_at: deque[float] = deque(maxlen=_HURRIES)
+        self._hurried_at: deque[float] = deque(maxlen=_MOST_WEBHOOK_READS)
         self.lacks_issues = False
 
     def may_hurry(self, login: str) -> bool:
         """Anyone can cause a webhook, so those of people not known to be writers get only so many readings."""
         if login.lower() in self._writers:
             return True
-        if len(self._hurried_at) == _HURRIES and abs(self._clock() - self._hurried_at[0]) < _HURRIES_WITHIN_S:
+        if (
+            len(self._hurried_at) == _MOST_WEBHOOK_READS
+            and abs(self._clock() - self._hurried_at[0]) < _WEBHOOK_WINDOW_S
+        ):
             return False
         self._hurried_at.append(self._clock())
         return True
@@ -127,7 +130,7 @@ class RepoPoller:
         return await (self._github.reviews(place, mark.began_at) if changed.is_pr else self._github.labellings(place))
 
     async def _judge(self, new: list[Candidate]) -> tuple[list[GitHubRequest], list[str], Exception | None]:
-        """The requests, the ids of what is none, and why some could not be judged. A draft is left for later."""
+        """Returns the requests, the ids to ignore, and the error if some could not be judged. Drafts are left."""
         logins = {one.request.login.lower() for one in new}
         writers = await self._github.writers_among(self._repo, logins) if logins else set()
         self._writers = self._writers - logins | writers

@@ -1,4 +1,4 @@
-"""The comments of one issue or pull request. A call may raise `Unavailable`, which passes, or `DrewError`."""
+"""The comments of one issue or pull request. A call may raise `Unavailable` for an outage, or `DrewError`."""
 
 from typing import Protocol
 

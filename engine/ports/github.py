@@ -1,4 +1,4 @@
-"""GitHub. Unless it says otherwise, a call may raise `Unavailable`, which passes, or `DrewError`, which does not."""
+"""GitHub. Unless it says otherwise, a call may raise `Unavailable` for an outage, or `DrewError` for a refusal."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,8 +15,9 @@ from drew.turns.prompt.header import GitHubView
 class PrPoller(Protocol):
     """The latest snapshot of each wanted pull request of one repository. It never raises: it notes `troubles`."""
 
-    # Why each pull request that cannot be read cannot, and why GitHub as a whole cannot.
+    # For each pull request that cannot be read, the cause.
     troubles: dict[int, str]
+    # The cause, if GitHub cannot be read at all.
     outage: str
 
     @property

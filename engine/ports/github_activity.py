@@ -1,4 +1,4 @@
-"""What triggers read on GitHub. A call may raise `Unavailable`, which passes, or `DrewError`, which does not."""
+"""What triggers read on GitHub. A call may raise `Unavailable` for an outage, or `DrewError` for a refusal."""
 
 from collections.abc import Mapping
 from typing import Protocol

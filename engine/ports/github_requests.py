@@ -1,4 +1,4 @@
-"""Where requests are made on GitHub. A call may raise `Unavailable`, which passes, or `DrewError`, which does not."""
+"""Where requests are made on GitHub. A call may raise `Unavailable` for an outage, or `DrewError` for a refusal."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

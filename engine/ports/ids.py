@@ -1,4 +1,4 @@
-"""The engine's only source of chance."""
+"""New ids, which are the only random values that the engine's parts use."""
 
 from collections.abc import Callable
 

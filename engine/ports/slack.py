@@ -1,4 +1,4 @@
-"""Slack. Any call may raise `Unavailable`, which passes, or `SlackRefused`, which does not."""
+"""Slack. Any call may raise `Unavailable` for an outage, or `SlackRefused` for a refusal."""
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass

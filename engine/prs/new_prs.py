@@ -17,21 +17,21 @@ class NewPrs:
         self._github = github
         self._clock = clock
         # For each chat, its number of turns when a look found nothing more to arm.
-        self._looked_after: dict[str, int] = {}
+        self._checked_at_turn: dict[str, int] = {}
 
     async def sweep(self) -> None:
         """A chat is looked at while its last turn is fresh, and once more after each start of the engine."""
-        await for_each(list(self._ledger.state.chats.values()), self._look_after)
+        await for_each(list(self._ledger.state.chats.values()), self._check)
 
-    async def _look_after(self, chat: Chat) -> None:
+    async def _check(self, chat: Chat) -> None:
         if (
             chat.state == "active"
             and not (chat.run or chat.restriction)
-            and self._looked_after.get(chat.id) != chat.turns
+            and self._checked_at_turn.get(chat.id) != chat.turns
         ):
             await self.arm(chat.id)
             if all(self._clock() - push.at > _FRESH_S for work in chat.repos.values() for push in work.pushes.values()):
-                self._looked_after[chat.id] = chat.turns
+                self._checked_at_turn[chat.id] = chat.turns
 
     async def arm(self, chat_id: str) -> None:
         if not self._github.is_configured:

@@ -140,14 +140,14 @@ class Watcher:
         if probing:
             at_once = set() if only else self._to_probe.pop(repo, set())
             stale |= await poller.changed(wanted - stale, at_once)
-        stale |= self._in_need(repo, only, poller)
+        stale |= self._needing_snapshots(repo, only, poller)
         # A fix and its source are judged together, so they are read together.
         to_read = [(chat, _numbers(watch)) for chat, watch in self._watches(repo, only) if _numbers(watch) & stale]
         turns_by_number = {number: turns_unless_running(chat) for chat, numbers in to_read for number in numbers}
         await poller.read(turns_by_number)
         return set(turns_by_number)
 
-    def _in_need(self, repo: str, only: int, poller: PrPoller) -> set[int]:
+    def _needing_snapshots(self, repo: str, only: int, poller: PrPoller) -> set[int]:
         needed: set[int] = set()
         for chat, watch in self._watches(repo, only):
             # `_judge` meets the same error, and deals with it.

@@ -1,4 +1,4 @@
-"""The way to the optional parts."""
+"""Checks that an optional extra is installed before its code is imported."""
 
 import importlib.util
 

@@ -1,4 +1,4 @@
-"""How the engine's parts keep going when something they need does not."""
+"""Retries, error reports and cancellation for the engine's tasks."""
 
 import asyncio
 import math
@@ -32,10 +32,8 @@ def pause_after(failures: int, error: BaseException) -> float:
     return max(backoff_s, error.retry_after_s) if isinstance(error, Unavailable) else backoff_s
 
 
-async def retry_forever(
-    part: str, step: Callable[[], Awaitable[T]], on: type[Exception] = Exception, attempts: float = math.inf
-) -> T:
-    """Repeats `step`, with growing pauses, until it returns. It must be safe to repeat."""
+async def retry(part: str, step: Callable[[], Awaitable[T]], on: type[Exception], attempts: float) -> T:
+    """Repeats `step`, with growing pauses, until it returns or has had its attempts. It must be safe to repeat."""
     # Each lane calls this after every commit, where a retry library's set-up would cost more than the step.
     failures = 0
     while True:
@@ -51,9 +49,13 @@ async def retry_forever(
         await asyncio.sleep(pause_s)
 
 
+async def retry_forever(part: str, step: Callable[[], Awaitable[T]], on: type[Exception] = Exception) -> T:
+    return await retry(part, step, on, attempts=math.inf)
+
+
 async def retry_briefly(step: Callable[[], Awaitable[T]]) -> T:
     """For a command that someone waits for: through rate limits and blips, but not through a long outage."""
-    return await retry_forever("command", step, Unavailable, attempts=6)
+    return await retry("command", step, Unavailable, attempts=6)
 
 
 async def for_each(items: Iterable[T], step: Callable[[T], Awaitable[object]]) -> None:

@@ -17,7 +17,7 @@ class Standby:
         self._clock = clock
         self._expected: list[Expected] = []
         # None while it is not known what the runner has heard.
-        self._told: list[Expected] | None = []
+        self._sent_to_runner: list[Expected] | None = []
         self.lanes = Lanes("standby", ledger, self._find_due, self._tell_runner, drop_step)
 
     def expect_turn_after(self, last: TurnSpec) -> None:
@@ -34,10 +34,10 @@ class Standby:
         if self._expected:
             state, free_bytes = self._ledger.state, self._ledger.disk.free_bytes()
             self._expected = still_expected(self._expected, state, self._config, self._clock(), free_bytes)
-        return ["containers"] if self._expected != self._told else []
+        return ["containers"] if self._expected != self._sent_to_runner else []
 
     async def _tell_runner(self, _: str) -> None:
         self._find_due()
-        expected, self._told = self._expected, None
+        expected, self._sent_to_runner = self._expected, None
         await self._runner.stand_by([one.spec for one in expected])
-        self._told = expected
+        self._sent_to_runner = expected

@@ -1,4 +1,4 @@
-"""Slack's Web API, with its many ways of failing sorted into two."""
+"""Slack's Web API, with each failure raised as either `SlackRefused` or `Unavailable`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,7 @@ from drew.text import well_formed
 from engine.ports.slack import SlackRefused
 from worker.network.connection_errors import unreachable
 
-_PASSING = (
+_TEMPORARY_ERRORS = (
     *("ratelimited", "rate_limited", "message_limit_exceeded"),
     *("internal_error", "fatal_error", "unknown_error", "service_unavailable", "request_timeout", "invalid_cursor"),
     # While the workspace moves into an Enterprise Grid organisation.
@@ -45,17 +45,17 @@ async def call_for_response(
     try:
         return await method(**arguments)
     except SlackApiError as error:
-        raise _sorted(error.response) from None
+        raise _refusal_or_outage(error.response) from None
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         client: AsyncWebClient = method.__self__  # type: ignore[attr-defined]
         raise unreachable("Slack", client.base_url, error) from None
 
 
-def _sorted(response: Any) -> SlackRefused | Unavailable:
+def _refusal_or_outage(response: Any) -> SlackRefused | Unavailable:
     data = getattr(response, "data", None)
     code = data.get("error", "") if isinstance(data, dict) else ""
     status = getattr(response, "status_code", 0)
-    if status == 200 and code and code not in _PASSING and isinstance(data, dict):
+    if status == 200 and code and code not in _TEMPORARY_ERRORS and isinstance(data, dict):
         return SlackRefused(code, data.get("needed", ""))
     wait = response.headers.get("Retry-After", "")
     return Unavailable(f"Slack answered {code or status}.", float(wait) if wait.isdigit() else 0)

@@ -16,7 +16,7 @@ from drew.slack.incoming.attachments import PAGE_TYPE, TRANSCRIPT_TYPE, attachme
 from drew.slack.incoming.pasted_secrets import file_without_secrets
 from drew.slack.values import Json
 from drew.wording.turns import files as wording
-from engine.runtime.tasks import pause_after, retry_forever
+from engine.runtime.tasks import pause_after, retry
 from engine.slack.adapter.api import call
 from engine.slack.adapter.workspace import WebWorkspace
 from worker.network.connection_errors import unreachable
@@ -37,7 +37,7 @@ class WebFiles:
         async def attempt() -> bytes:
             return await _content(self._slack, await _located(self._slack, file))
 
-        content = await retry_forever("download", attempt, Unavailable, attempts=_DOWNLOAD_TRIES)
+        content = await retry("download", attempt, Unavailable, attempts=_DOWNLOAD_TRIES)
         target.parent.mkdir(parents=True, exist_ok=True)
         content = await asyncio.to_thread(file_without_secrets, content, self._slack.redact)
         await asyncio.to_thread(write_whole, target, content)

@@ -25,7 +25,7 @@ from drew.slack.values import Json
 from drew.slack.wire import mentioned, to_plain, ts_at, ts_before, ts_order, unnamed_channels
 from engine.ports.clock import Clock
 from engine.ports.slack import SlackIdentity, SlackRefused, ThreadGone
-from engine.runtime.tasks import retry_briefly, retry_forever
+from engine.runtime.tasks import retry, retry_briefly
 from engine.slack.adapter.api import call, pages, web_client
 
 log = structlog.get_logger()
@@ -162,7 +162,7 @@ class WebWorkspace:
                 names[channel] = await self._public_name(channel)
 
         try:
-            await retry_forever("names", look_up, Unavailable, attempts=_NAME_TRIES)
+            await retry("names", look_up, Unavailable, attempts=_NAME_TRIES)
         except Unavailable:
             names = {one: f"{one} (Slack gave no name)" for one in (*users, *channels)} | names
         return to_plain(wire, {one: name for one, name in names.items() if name != one})

@@ -18,8 +18,8 @@ from engine.runtime.lanes import Lanes
 from engine.slack.recovery.comparison import Comparison
 from engine.store.ledger import Ledger
 
-_REST_S = 600
-_MOST_RESTS = 6
+_RETRY_AFTER_S = 600
+_MOST_RETRIES = 6
 
 
 class Questions:
@@ -38,12 +38,12 @@ class Questions:
         self._config = config
         self._slack = slack
         self._comparison = comparison
-        self._resting: set[str] = set()
-        self._rests: Counter[str] = Counter()
-        self.lanes = Lanes("questions", ledger, self._due, self._tend, self._put_off)
+        self._postponed: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self.lanes = Lanes("questions", ledger, self._due, self._take_next_step, self._retry_later)
 
     def _due(self) -> list[str]:
-        return [chat_id for chat_id in rules.chats_to_tend(self._ledger.state) if chat_id not in self._resting]
+        return [chat_id for chat_id in rules.chats_to_tend(self._ledger.state) if chat_id not in self._postponed]
 
     async def on_payload(self, payload: Json) -> None:
         """If this raises, the click is not acknowledged. Slack then shows the person an error, and the buttons stay."""
@@ -59,7 +59,7 @@ class Questions:
             with contextlib.suppress(SlackRefused):
                 await self._slack.whisper(clicked.thread_id, person.id, CLICK_REFUSALS[refusal])
 
-    async def _tend(self, chat_id: str) -> None:
+    async def _take_next_step(self, chat_id: str) -> None:
         thread_id = thread_of(self._ledger.state.chats[chat_id]).id
         await self._comparison.ensure(thread_id)
         chat = self._ledger.state.chats[chat_id]
@@ -78,7 +78,7 @@ class Questions:
                 await self._slack.edit(thread_id.channel, question.ref, rules.closed_part(chat, question))
             except SlackRefused as refusal:
                 if refusal.code != "message_not_found":
-                    await self._put_off(chat_id, refusal)
+                    await self._retry_later(chat_id, refusal)
                     return
         else:
             # Its post was withdrawn. A call whose answer was lost may have delivered it all the same.
@@ -87,18 +87,18 @@ class Questions:
                 for ts in rules.unrecorded_posts(self._ledger.state.chats[chat_id], question, thread):
                     await self._slack.delete(thread_id.channel, ts)
         self._ledger.apply(ButtonsRemoved(chat_id, question.turn))
-        del self._rests[chat_id]
+        del self._failures[chat_id]
 
-    async def _put_off(self, chat_id: str, _: Exception) -> None:
+    async def _retry_later(self, chat_id: str, _: Exception) -> None:
         """Nothing waits for this work, and a click on a stale button is told so. It is dropped after an hour."""
-        self._rests[chat_id] += 1
+        self._failures[chat_id] += 1
         chat = self._ledger.state.chats.get(chat_id)
-        if self._rests[chat_id] <= _MOST_RESTS:
-            self._resting.add(chat_id)
-            asyncio.get_running_loop().call_later(_REST_S, self._end_rest, chat_id)
+        if self._failures[chat_id] <= _MOST_RETRIES:
+            self._postponed.add(chat_id)
+            asyncio.get_running_loop().call_later(_RETRY_AFTER_S, self._resume, chat_id)
         elif question := chat and rules.next_to_tend(chat):
             self._ledger.apply(ButtonsRemoved(chat_id, question.turn))
 
-    def _end_rest(self, chat_id: str) -> None:
-        self._resting.discard(chat_id)
+    def _resume(self, chat_id: str) -> None:
+        self._postponed.discard(chat_id)
         self.lanes.wake()

@@ -40,7 +40,7 @@ _CANNOT_EDIT = ("edit_window_closed", "cant_update_message")
 
 @dataclass(frozen=True)
 class _Rest:
-    """Each is twice as long as the last, so that the cards of a channel that DREW has left cost the others nothing."""
+    """A pause for a chat's cards after a failure. Each is twice as long as the last, so other cards are not held up."""
 
     since: float
     length_s: float

@@ -21,7 +21,7 @@ from drew.slack.threads import chat_in
 from engine.ports.clock import Clock
 from engine.ports.slack import SlackFiles, SlackRefused, SlackWorkspace, ThreadGone
 from engine.runtime.lanes import Lanes
-from engine.runtime.tasks import retry_forever
+from engine.runtime.tasks import retry
 from engine.slack.channels import Channels
 from engine.slack.incoming.deletions import withdraw_deleted
 from engine.slack.recovery.comparison import Comparison
@@ -106,7 +106,7 @@ class SlackOutbox:
         else:
             if ts and is_withdrawn_question(self._ledger.state, thread_id, post, ts):
                 # What it answers was deleted while it was on its way, and nothing else would remove its buttons.
-                await retry_forever("outbox", lambda: self._delete(thread_id, ts), attempts=_DELETE_ATTEMPTS)
+                await retry("outbox", lambda: self._delete(thread_id, ts), Exception, attempts=_DELETE_ATTEMPTS)
             elif ts is not None:
                 self._ledger.apply(PartSent(post, ts))
             self._in_doubt.discard(post.id)
