@@ -64,13 +64,14 @@ class ProcessSandbox:
         with (self._folder / chat_id).open("wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             # The child writes its own pid, so that an engine killed right here leaves no process without one.
+            # Nothing may come before the pid, and a shell whose folder has just been deleted complains as it starts.
             self._children[chat_id] = subprocess.Popen(
-                ["/bin/sh", "-c", 'echo $$; exec "$@"', "sh", sys.executable, "-I", "-S", launch.entrypoint],
+                ["/bin/sh", "-c", 'echo $$; exec "$@" 2>&1', "sh", sys.executable, "-I", "-S", launch.entrypoint],
                 cwd=launch.workdir,
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=lock,
-                stderr=lock,
+                stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
 
