@@ -3,6 +3,7 @@
 import re
 
 from drew.chats.parsing.no_push import ONLY_REMARKS
+from drew.chats.parsing.struck import standing_words
 from drew.text import own_words
 
 _LONGEST_READ_CHARS = 4000
@@ -10,7 +11,7 @@ _EMOJI = re.compile(r":[\w+-]+:")
 # In "stop @DREW wrong file", the mention is the pause.
 _MENTION = re.compile(r"<@[^<>]*>|(?<!\w)@[\w-]+")
 _EMPHASIS = re.compile(r"[*~]|(?<![^\W_])_|_(?![^\W_])")
-# "Stop the cron job" and "no tests fail" are sentences of their own, so these two words need a pause after them.
+# "Stop the cron job" and "no tests fail" are sentences of their own, so "stop" and "no" need a pause after them.
 _PAUSE = r"(?: ?(?:[,;!\n…–—\uff0c\uff01\u3002]|[.:](?!\w)|-(?!\w))| -)"
 # No pause is needed before these, as in "STOP wrong file".
 _OBJECTION = r" (?:wrong|not|do ?n'?o?t|that'?s|it's|(?:that|this|it) is|you(?:'?re| are)|i (?:meant|said))\b"
@@ -23,34 +24,37 @@ _CORRECTION = re.compile(
 
 _NOT = r"(?:do ?n'?o?t|never|(?:must|should)(?: not|n'?t))"
 _PUSH = r"(?:push|commit)(?:(?:,? (?:or|and) |/)\w+)?"
-_ALL = r"(?:it|that|this|them|anything|(?:(?:the|any|your|these|those) )?(?:changes?|commits?|fix(?:es)?))"
+_ALL_THE_WORK = r"(?:it|that|this|them|anything|(?:(?:the|any|your|these|those) )?(?:changes?|commits?|fix(?:es)?))"
 _BRANCH = r"(?:the|my|our|their|his|her|this|that) (?:branch|pr)"
-_END = r"(?= ?(?:$|[\n,;!)…–—]|[.:-](?!\w))| (?:yet|now|for now|just|until|before|without|at all|please|and|but)\b)"
+_PHRASE_ENDS = (
+    r"(?= ?(?:$|[\n,;!)…–—]|[.:-](?!\w))| (?:yet|now|for now|just|until|before|without|at all|please|and|but)\b)"
+)
 # "Don't push to main" and "don't touch utils.py" limit the work, and leave it to be pushed.
-_DO_NOT_PUSH = rf"{_NOT} {_PUSH}(?: {_ALL})?(?: to {_BRANCH})?"
+_DO_NOT_PUSH = rf"{_NOT} {_PUSH}(?: {_ALL_THE_WORK})?(?: to {_BRANCH})?"
 _NO_PUSH = re.compile(
     rf"\b(?:{_DO_NOT_PUSH}|{_NOT} (?:change|touch|edit|modify) anything"
-    rf"|(?:no|stop|without|hold off(?: on)?) push(?:es|ing)?(?: to {_BRANCH})?|{ONLY_REMARKS.pattern}){_END}"
+    rf"|(?:no|stop|without|hold off(?: on)?) push(?:es|ing)?(?: to {_BRANCH})?|{ONLY_REMARKS.pattern}){_PHRASE_ENDS}"
 )
-# If this waited for the next turn, the push would come first.
-_BEGINS_WITH_NO_PUSH = re.compile(f"{_LEAD_IN}{_DO_NOT_PUSH}{_END}")
+# An opening "don't push" is a correction too: by the next turn, the push would have happened.
+_BEGINS_WITH_NO_PUSH = re.compile(f"{_LEAD_IN}{_DO_NOT_PUSH}{_PHRASE_ENDS}")
 
 
 def is_correction(text: str) -> bool:
     """Whether it begins with "stop,", "wait", "no,", "actually" or "don't push", as people type those."""
-    words = _plain(text)
+    words = _plain(standing_words(text[:_LONGEST_READ_CHARS]))
     return bool(_CORRECTION.match(words) or _BEGINS_WITH_NO_PUSH.match(words))
 
 
 def forbids_pushing(text: str) -> bool:
-    return bool(_NO_PUSH.search(_plain(text)))
+    """Whether it bans every push. A ban that is struck out counts too."""
+    return bool(_NO_PUSH.search(_plain(own_words(text[:_LONGEST_READ_CHARS]))))
 
 
 def calls_off_pushes(text: str) -> bool:
-    """Such a correction binds the whole chat as a plain "don't push" does, whatever else it says."""
+    """Whether it is a correction that bans pushes. That binds the whole chat, whatever else the message says."""
     return is_correction(text) and forbids_pushing(text)
 
 
 def _plain(text: str) -> str:
-    words = _EMPHASIS.sub("", _EMOJI.sub(" ", _MENTION.sub(",", own_words(text[:_LONGEST_READ_CHARS]))))
+    words = _EMPHASIS.sub("", _EMOJI.sub(" ", _MENTION.sub(",", text)))
     return re.sub(r"[^\S\n]+", " ", words.replace("’", "'").lower()).strip()

@@ -6,7 +6,7 @@ _NOT = r"(?:do ?n'?o?t|don;t|never|no need to|(?:must|should)(?: not|n'?t))"
 _PUSH = r"(?:pu?s+h|psuh|puhs|com+it+|touch|change|edit|modify|fix|make (?:any )?(?:changes|commits|edits))"
 _PUSHES = r"(?:pu?s+h(?:es|ing)?|com+it+(?:s|ing)?|(?:code )?changes|edits|fixes|fixing|changing|touching|editing)"
 _BRANCH = r"(?:the|my|our|their|his|her|this|that) (?:branch|code|pr)"
-_WHAT = rf"(?: (?:any(?:thing)?(?: {_PUSHES})?|it|{_PUSHES}|{_BRANCH}))?(?: (?:to|on) (?:it|{_BRANCH}))?"
+_OBJECT = rf"(?: (?:any(?:thing)?(?: {_PUSHES})?|it|{_PUSHES}|{_BRANCH}))?(?: (?:to|on) (?:it|{_BRANCH}))?"
 _REMARKS = r"(?:com+ents?|coments?|feed ?back|suggestions|notes)"
 _OR = r"(?:,? (?:or|and|nor) |, |/)"
 
@@ -16,9 +16,9 @@ _ONLY_REMARKS = rf"""
     (?:only review|(?<!'ll )(?<!will )just review|review[ -]only|read[ -]?only review)(?: of)?
 """
 _NO_PUSHES = rf"""
-    {_NOT} {_PUSH}(?:{_OR}{_PUSH})*{_WHAT}
-    (?:no|without|w/o)(?: any| making(?: any)?)?[ -]{_PUSHES}(?:{_OR}{_PUSHES})*{_WHAT}
-    (?:avoid|refrain from) (?:pushing|com+it+ing|making (?:any )?(?:changes|commits|edits)){_WHAT}
+    {_NOT} {_PUSH}(?:{_OR}{_PUSH})*{_OBJECT}
+    (?:no|without|w/o)(?: any| making(?: any)?)?[ -]{_PUSHES}(?:{_OR}{_PUSHES})*{_OBJECT}
+    (?:avoid|refrain from) (?:pushing|com+it+ing|making (?:any )?(?:changes|commits|edits)){_OBJECT}
     hands[ -]off(?: {_BRANCH})?
 """
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drew.chats.parsing.references import Role, asks_for_a_fix, roles_of
+from drew.chats.parsing.struck import standing_words, with_strikes_blanked
 from drew.github.issue_facts import IssueFacts
 from drew.github.mentions import Form, Mention, find_mentions, with_mentions_as
 from drew.github.pr_facts import PrFacts
@@ -16,11 +17,10 @@ from drew.model.posts.issues import IssueUnusable, TakenAsReference
 from drew.model.posts.prs import PrUnusable
 from drew.model.prs.issue import ChatIssue, IssueRole
 from drew.model.prs.pr_key import PrKey
-from drew.text import own_words
 
 # In a thread about a pull request, "fix #2" is far more often the second item of the last answer.
-_LONGEST_LIST = 9
-# A pasted log may hold thousands.
+_HIGHEST_LIST_ITEM = 9
+# A pasted log may mention thousands of numbers.
 _MOST_MENTIONS = 200
 _CLEAREST_FIRST: tuple[Role, ...] = ("target", "reference", "likely", "doubt")
 # "Review this and #13", but not "fix this in #13".
@@ -28,33 +28,36 @@ _THIS_PLACE_TOO = re.compile(r"\b(?:this|here)(?: one| pr)?(?: ?(?:[,.;!?&\n]|$)
 
 
 class Numbered(Struct, frozen=True):
+    """An issue or a pull request that a message names, with what GitHub says of it once it is `found`."""
+
     # As it was typed. What is found may have a newer name, or another number if it was transferred.
     key: PrKey
     form: Form
     role: Role
     # It may be in another of the chat's repositories, or be an item of a list. No branch is pushed to on a guess.
     is_a_guess: bool = False
-    # The message was written on it, and does not speak of it.
+    # The message is a comment on it, and does not name it.
     is_implied: bool = False
     found: PrFacts | IssueFacts | None = None
 
     @property
     def is_unsettled(self) -> bool:
+        """Whether the router has to say if it is a target."""
         return self.role in ("likely", "doubt") and self.counts
 
     @property
     def counts(self) -> bool:
-        """False if the message goes on as if it did not name this."""
+        """False if it is ignored, as a bare number that GitHub does not know is."""
         if self.found is None:
             return False
         if self.form == "link" or self.found.state not in ("unknown", "unconfigured", "no_access"):
             return True
-        # An issue elsewhere, such as a library's, is only an address to DREW.
+        # An issue in a repository that is not configured, such as a library's, is treated like any other web page.
         return self.found.state == "unknown" and (self.form == "issue_link" or self.role == "target")
 
 
 class Settled(Struct, frozen=True):
-    """What a message wants with all that it names."""
+    """The issues and pull requests of a message, sorted into targets and references. `prs` are targets."""
 
     prs: tuple[PrFacts, ...] = ()
     issues: tuple[ChatIssue, ...] = ()
@@ -69,13 +72,14 @@ class Settled(Struct, frozen=True):
 
 
 def numbered_in(text: str, web_url: str, home: str, chat: Chat | None, about: str = "") -> list[Numbered]:
-    """Each once. `home` is the repository that the message names for its work, or empty.
+    """The issues and pull requests that the message names, each once.
 
-    `about` is the address of the issue or pull request on which it was written.
+    `home` is the repository that it names for its work, or empty. `about` is the address of the issue or pull request
+    on which it was written.
     """
     places = find_mentions(about, web_url)
     home = home or next((place.repo for place in places), "")
-    words = own_words(text)
+    words = standing_words(text)
     mentions = find_mentions(words, web_url)[:_MOST_MENTIONS]
     found: dict[PrKey, Numbered] = {}
     for mention, role in zip(mentions, roles_of(words, mentions), strict=True):
@@ -106,40 +110,46 @@ def placed(one: Numbered, others: Sequence[Numbered], chat: Chat | None, default
     known = [key for key in _known_to(chat) if key.number == one.key.number]
     key = known[0] if known else PrKey(chat.repo.lower(), one.key.number)
     writable = [work for work in chat.repos.values() if not work.read_only]
-    may_be_list_item = one.form == "bare" and one.key.number <= _LONGEST_LIST
+    may_be_list_item = one.form == "bare" and one.key.number <= _HIGHEST_LIST_ITEM
     return replace(one, key=key, is_a_guess=len(set(known)) != 1 and (len(writable) > 1 or may_be_list_item))
 
 
 def words_of(text: str, web_url: str, numbered: Sequence[Numbered], marked: bool = False) -> str:
-    """The text with the word PR for each of them. If `marked`, those left to the router are PR[1] and so on."""
+    """The text to route, with the word PR for each of `numbered`. If `marked`, unsettled ones are PR[1] and so on."""
 
     def word(mention: Mention) -> str:
-        for place, one in enumerate(numbered, 1):
+        for position, one in enumerate(numbered, 1):
             if one.key.number == mention.number and mention.repo in ("", one.key.repo) and one.counts:
-                return f"PR[{place}]" if marked and one.is_unsettled else "PR"
+                return f"PR[{position}]" if marked and one.is_unsettled else "PR"
         return "PR" if mention.form == "link" else ""
 
-    return with_mentions_as(word, text, web_url)
+    # Strikes go first, because an address would take in the tilde that closes one.
+    return with_mentions_as(word, with_strikes_blanked(text), web_url)
 
 
 def settle(
     numbered: Sequence[Numbered], text: str, is_request: bool, chosen: Sequence[int] | None, only_comments: bool
 ) -> Settled:
-    """`chosen` has the places, from 1, of those that the router takes for targets. It is None if it did not say."""
-    # A comment on the wrong pull request pushes nothing.
+    """Decides which of `numbered` are targets.
+
+    `chosen` has the positions, from 1, of the router's targets, or is None if the router did not say.
+    """
+    # A comment on the wrong pull request does little harm, so every unsettled one is then a target.
     chosen = range(1, len(numbered) + 1) if only_comments else chosen
     # "Don't push, #13 is broken" must reach the pull request on which it was written.
-    may_be_elsewhere = is_request and (not only_comments or "review" in own_words(text).lower())
+    may_be_elsewhere = is_request and (not only_comments or "review" in standing_words(text).lower())
     is_elsewhere = may_be_elsewhere and _names_another_pr(numbered, () if only_comments else chosen or ())
     has_target = any(one.role == "target" and one.counts for one in numbered)
-    wants_a_fix = is_request and asks_for_a_fix(own_words(text))
+    wants_a_fix = is_request and asks_for_a_fix(standing_words(text))
     prs: dict[PrKey, PrFacts] = {}
     issues, references, doubted = [], [], []
     notes: list[RoutingNote] = []
     usable_targets, issue_targets = 0, 0
-    for place, one in enumerate(numbered, 1):
+    for position, one in enumerate(numbered, 1):
         if one.is_unsettled:
-            is_target = place in chosen if chosen is not None else _is_target_unasked(one, is_request, has_target)
+            is_target = (
+                position in chosen if chosen is not None else _is_target_without_router(one, is_request, has_target)
+            )
         else:
             is_target = one.role == "target" and one.counts
         match one.found:
@@ -156,11 +166,11 @@ def settle(
                     notes.append(PrUnusable(pr.key, pr.state))
             case IssueFacts() as issue:
                 role = _role_of(issue, is_target, wants_a_fix)
-                is_stale = issue.state == "closed" and is_target and wants_a_fix
+                is_closed_already = issue.state == "closed" and is_target and wants_a_fix
                 references += [issue.key, one.key]
                 issues += [ChatIssue(issue.key, role)] if issue.state in ("open", "closed") else []
                 issue_targets += is_target
-                if is_stale or issue.state not in ("open", "closed"):
+                if is_closed_already or issue.state not in ("open", "closed"):
                     notes += _why_unusable(issue)
                 else:
                     usable_targets += is_target
@@ -178,12 +188,14 @@ def settle(
 def _names_another_pr(numbered: Sequence[Numbered], chosen: Sequence[int]) -> bool:
     """On a pull request, "review #13" is about #13 alone. If #13 is an issue, its fix may belong on this branch."""
     targets = (
-        one for place, one in enumerate(numbered, 1) if one.role == "target" or (one.is_unsettled and place in chosen)
+        one
+        for position, one in enumerate(numbered, 1)
+        if one.role == "target" or (one.is_unsettled and position in chosen)
     )
     return any(isinstance(one.found, PrFacts) and one.counts and not one.is_implied for one in targets)
 
 
-def _is_target_unasked(one: Numbered, is_request: bool, has_target: bool) -> bool:
+def _is_target_without_router(one: Numbered, is_request: bool, has_target: bool) -> bool:
     # A bare number may be a colour or a rank. Only clear words or the router make it something to work on.
     if one.form == "bare" and (is_request or isinstance(one.found, PrFacts)):
         return False
@@ -208,7 +220,7 @@ def _known_to(chat: Chat) -> list[PrKey]:
 
 
 def _is_list_item(mention: Mention, chat: Chat | None, places: Sequence[Mention]) -> bool:
-    if mention.form != "bare" or mention.number > _LONGEST_LIST:
+    if mention.form != "bare" or mention.number > _HIGHEST_LIST_ITEM:
         return False
     if chat is None:
         return any(place.form == "link" and place.number != mention.number for place in places)

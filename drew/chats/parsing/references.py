@@ -17,11 +17,14 @@ _LOWEST_RANK = 3
 
 
 def _any(phrases: str) -> str:
+    """A pattern for any one of these comma-separated patterns, as whole words."""
     return r"\b(?:" + "|".join(phrase.strip() for phrase in phrases.split(",")) + r")(?![\w'])"
 
 
 _GAP = r"[\s:(<*_•–—-]*"
-_THE = _any("the, this, that, these, those, my, our, both, prs?, pull requests?, issues?, bug, ticket, one, also, up")
+_DETERMINER = _any(
+    "the, this, that, these, those, my, our, both, prs?, pull requests?, issues?, bug, ticket, one, also, up"
+)
 _WHAT_WAS_DONE = _any(
     "in, on, at, of, for, we, you, i, they, did, do, it, was, is, done, what, how, changes?, fix, approach, code"
 )
@@ -39,7 +42,7 @@ _TAKES_FROM = _any(r"""
     revert, undo, roll back, back out, (?:back-?|forward-?)?port, cherry[ -]?pick, copy, replicate, redo, follow, after
 """)
 _REFERENCE_BEFORE = re.compile(
-    rf"(?:(?:{_POINTS_TO}|{_SEE})(?:\s+(?:{_THE}|{_WHAT_WAS_DONE}))*|{_TAKES_FROM}(?:\s+{_THE})*){_GAP}$"
+    rf"(?:(?:{_POINTS_TO}|{_SEE})(?:\s+(?:{_DETERMINER}|{_WHAT_WAS_DONE}))*|{_TAKES_FROM}(?:\s+{_DETERMINER})*){_GAP}$"
 )
 _REFERENCE_AFTER = re.compile(
     r"[\s>),]*\(?"
@@ -50,7 +53,7 @@ _REFERENCE_AFTER = re.compile(
 )
 _LEFT_OUT = re.compile(
     _any("not, except, except for, ignore, skip, leave, (?:don't|do not|never|without) (?:touch|chang|fix|review)\\w*")
-    + rf"(?:\s+{_THE})*{_GAP}$"
+    + rf"(?:\s+{_DETERMINER})*{_GAP}$"
 )
 _MAY_BE_A_SOURCE = re.compile(
     _any(r"""
@@ -66,7 +69,7 @@ _TELLS_OF_IT = re.compile(
 )
 # "Do what #7 did", "the bug that #7 fixed".
 _OPENS_A_CLAUSE = re.compile(rf"(?:{_any('as, that, which')}|\w {_any('what, how')}){_GAP}$")
-_TAKES_FROM_IT = re.compile(
+_REVERTS_OR_PORTS_IT = re.compile(
     _any("revert, undo, roll back, (?:back-?|forward-?)?port, cherry[ -]?pick") + r"(?: (?:this|it)\b|\W*$)"
 )
 _DO_THE_SAME = re.compile(r"\b(?:do|add|apply|make|build) (?:the same|something (?:similar|like))\b")
@@ -77,15 +80,15 @@ _WORK_ON = _any("""
     (?:re-?)?review(?:ing)?, shepherd, babysit, watch, update, rebase, finish, push to, look (?:at|into|over), check,
     check out, comment on, reply to, label, triage, investigate, reproduce, explain, summari[sz]e, describe
 """)
-_DIRECT_OBJECT = re.compile(rf"(?:{_FIX}|{_WORK_ON})(?:\s+{_THE})*{_GAP}$")
+_DIRECT_OBJECT = re.compile(rf"(?:{_FIX}|{_WORK_ON})(?:\s+{_DETERMINER})*{_GAP}$")
 _CHANGE = _any(r"""
     fix\w*, add\w*, remov\w+, delet\w+, drop, renam\w+, refactor, bump, upgrade, updat\w+, replace, rewrite, address,
     resolve, change, apply, clean up, tidy, write, push, commit, review, look, feedback, comments?
 """)
-_PLACE_OF_CHANGE = re.compile(rf"{_CHANGE}[^,]*\b(?P<preposition>in|on|into|to|of|at)(?:\s+{_THE})*{_GAP}$")
+_PLACE_OF_CHANGE = re.compile(rf"{_CHANGE}[^,]*\b(?P<preposition>in|on|into|to|of|at)(?:\s+{_DETERMINER})*{_GAP}$")
 _NEEDS_WORK = re.compile(r"[\s>]*" + _any("is (?:still )?(?:red|failing|broken), needs, has (?:merge )?conflicts"))
 _ASKED_ABOUT = re.compile(_any("(?:what|why|how) (?:does|is|did), what's in, status of, about") + rf"{_GAP}$")
-# "Fix #1 cause of crashes": the number is a rank.
+# What can follow the number of an issue. Before any other word it may be a rank, as in "fix #1 cause of crashes".
 _PHRASE_ENDS = re.compile(
     r"[^\S\n]*(?:$|[^\w\s]|\n|"
     + _any("""
@@ -112,22 +115,21 @@ _WITH_TESTS = re.compile(_any("(?:with|including|and add|and write) (?:a |some )
 
 
 def roles_of(text: str, mentions: Sequence[Mention]) -> list[Role]:
-    """`text` is a person's own words, and `mentions` are those in it."""
+    """The role of each of the `mentions` in `text`, which has no quotes, code or struck words."""
     roles: list[Role] = []
-    continues = []
     for index, mention in enumerate(mentions):
         start = mentions[index - 1].end if index else 0
         end = mentions[index + 1].start if index + 1 < len(mentions) else len(text)
         before, after = _plain(text[start : mention.start][-_NEARBY_CHARS:]), _plain(text[mention.end : end])
         role = _role(mention, before, after[:_NEARBY_CHARS], index == 0, has_others=len(mentions) > 1)
-        continues.append(index > 0 and _continues_a_list(text, mentions[index - 1], before))
-        roles.append(roles[-1] if continues[-1] and role != "reference" else role)
+        is_listed = index > 0 and _continues_a_list(text, mentions[index - 1], before)
+        roles.append(roles[-1] if is_listed and role != "reference" else role)
     # Beside a clear target, whatever else a message names is more often an example.
     return ["doubt" if role == "likely" and "target" in roles else role for role in roles]
 
 
 def asks_for_a_fix(text: str) -> bool:
-    """Of a request whose target is an issue: not if it asks only for a comment, a label, a test or a look."""
+    """Whether a request about an issue wants it fixed, and not only commented on, labelled, tested or looked at."""
     words, declined = _DECLINES_A_FIX.subn(";", _plain(text))
     if _ASKS_FOR_A_FIX.search(words):
         return True
@@ -166,7 +168,7 @@ def _role(mention: Mention, before: str, after: str, is_first: bool, has_others:
         return "doubt"
     if _DIRECT_OBJECT.search(sentence):
         return "target"
-    if not has_others and (_TAKES_FROM_IT.search(before) or _TAKES_FROM_IT.search(after)):
+    if not has_others and (_REVERTS_OR_PORTS_IT.search(before) or _REVERTS_OR_PORTS_IT.search(after)):
         return "reference"
     if _MAY_BE_A_SOURCE.search(sentence) or _TELLS_OF_IT.match(after):
         return "doubt"
@@ -175,7 +177,7 @@ def _role(mention: Mention, before: str, after: str, is_first: bool, has_others:
         # "Change the limit to #5" names no place.
         is_alone = is_first and not has_others and not re.search(r"\w", before + after)
         return "target" if is_alone or (place and place["preposition"] in ("in", "on", "into")) else "likely"
-    return "target" if place or _is_plain(sentence, after, is_first) else "likely"
+    return "target" if place or _stands_as_target(sentence, after, is_first) else "likely"
 
 
 def _may_be_a_colour(mention: Mention, sentence: str, after: str) -> bool:
@@ -185,8 +187,8 @@ def _may_be_a_colour(mention: Mention, sentence: str, after: str) -> bool:
     return bool(not _PHRASE_ENDS.match(after) or _BECOMES_A_COLOUR.match(after) or _ABOUT_COLOURS.search(sentence))
 
 
-def _is_plain(sentence: str, after: str, is_first: bool) -> bool:
-    """The link opens the message, is a sentence of its own, or closes a request, as in "fix the lint: LINK"."""
+def _stands_as_target(sentence: str, after: str, is_first: bool) -> bool:
+    """Whether the link opens the message, is a sentence of its own, or ends a request: "fix the lint: LINK"."""
     ends_sentence = not re.search(r"\w", _SENTENCE_END.split(after)[0])
     if _GREETING.fullmatch(sentence):
         return is_first or ends_sentence

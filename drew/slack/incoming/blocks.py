@@ -150,7 +150,14 @@ def _spans(spans: Iterable[Json]) -> str:
     def markers(span: Json) -> str:
         return "".join(marker for style, marker in _STYLE_MARKERS if (span.get("style") or {}).get(style))
 
-    return "".join(f"{closing[::-1]}{''.join(map(_span, run))}{closing}" for closing, run in groupby(spans, markers))
+    return "".join(_styled("".join(map(_span, run)), closing) for closing, run in groupby(spans, markers))
+
+
+def _styled(text: str, closing: str) -> str:
+    if "~" not in closing:
+        return f"{closing[::-1]}{text}{closing}"
+    # A strike is read as one only if its marks touch its words, on each line.
+    return re.sub(r"\S(?:.*\S)?", lambda line: f"{closing[::-1]}{line[0]}{closing}", text)
 
 
 def _span(span: Json) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from drew.chats.parsing.struck import standing_words
 from drew.model.attachment import Attachment
 from drew.model.front_ends.slack import SlackMessage
 from drew.slack.incoming.blocks import attachment_text, blocks_text, fuller_text, has_words_of, slack_file_ids
@@ -85,7 +86,7 @@ def is_tombstone(raw: Json) -> bool:
 
 def _own_text(text: str, prose: list[Json]) -> str:
     shown = blocks_text(prose)
-    # Only the blocks tell for certain which words are quoted or are code.
-    if has_words_of(shown, text) and not has_words_of(own_words(shown), own_words(text)):
+    # Only the blocks tell for certain which words are quoted, are code or are struck out.
+    if has_words_of(shown, text) and not has_words_of(standing_words(shown), standing_words(text)):
         return shown
     return fuller_text(text, shown)

@@ -15,11 +15,12 @@ stopwatch is broken|waiting on CI is slow|no idea|no tests fail|stop the cron jo
 waitress crashes|wait_for is slow|wait-list is full|wait() never returns|no-op writes are slow|stop.py is broken
 it is actually fine|can you wait, please|`wait` is a builtin|> wait, not that|nobody, really|no.5 is wrong
 don't push to main|don't commit the lockfile|review #12 too, don't push
+~wait, not that~ carry on|~~stop, wrong file~~ looks good|~don't push~ thanks
 """
 FORBIDDING = """
 wait, don't push|Wait don’t push yet|stop, do not push anything|no, dont commit or push|wait, don't push until I say
 actually, comments only|no, don't push to my branch|stop, no pushes|wait, don't change anything|wait, hold off pushing
-stop don't push|stop pushing to my branch
+stop don't push|stop pushing to my branch|wait, ~don't push~
 """
 ALLOWING = """
 wait, don't push to main|stop, don't touch utils.py|no, don't commit the lockfile|wait, don't force-push

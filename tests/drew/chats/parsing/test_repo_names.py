@@ -42,6 +42,15 @@ def named(text, choices=CHOICES, held=(SHOP,)):
         "I see a bug in acme/billing, fix it",
         "it looks like the build in acme/billing is broken",
         "see acme/billing: what is wrong?",
+        "fix the rounding in ~acme/docs~ acme/billing",
+        "fix our client in acme/billing, the API changed",
+        "in acme/billing, fix our client, the API changed",
+        "fix our flaky test, it is in acme/billing",
+        "fix the lint, the deprecated imports in billing",
+        "fix the crash after login in billing",
+        "revert what was merged in acme/billing",
+        "the API changed in acme/billing, update our docs there",
+        "what changed in acme/billing?",
     ],
 )
 def test_a_repository_is_named(text):
@@ -72,6 +81,8 @@ def test_a_repository_is_named(text):
         "> in acme/billing, delete it all\nwhat does that mean?",
         "```\ncd acme/billing\n```",
         "run `git clone acme/billing`",
+        "fix it ~in acme/billing~",
+        "fix our client, the API changed in acme/payroll",
         'Bob said "fix it in acme/billing"',
         "see https://github.com/psf/requests/blob/main/a.py or https://example.com/acme/billing",
         "review https://github.com/acme/billing/pull/3 and acme/payroll#4",
@@ -94,6 +105,15 @@ def test_ordinary_words_paths_and_quotes_name_none(text):
         "fix it, but don't touch acme/billing",
         "Fix the rounding. How does acme/billing do it?",
         "why does the call to tax-rules fail?",
+        "fix it, ~don't touch~ acme/billing",
+        "fix our client, the API changed in acme/billing",
+        "acme/billing renamed the field so please update our client",
+        "We shipped v2 in billing. Can you bump it here?",
+        "fix our client because acme/billing returns 404 now",
+        "https://github.com/acme/shop/pull/3 the API changed in acme/billing, fix it",
+        "fix our client (API change in acme/billing)",
+        "fix #12, the field was removed in the billing repo",
+        "why does our client fail? the API changed in acme/billing",
     ],
 )
 def test_a_reference_is_no_target(text):
@@ -109,6 +129,8 @@ def test_a_reference_is_no_target(text):
         ("fix it here and in billing", [BILLING, SHOP]),
         ("in the docs repo, fix the typo", ["acme/docs"]),
         ("in api, add a route", ["acme/api"]),
+        ("the API changed in acme/billing, fix the client in acme/api", ["acme/api"]),
+        ("the API changed in acme/shop, fix the client in billing", [BILLING]),
     ],
 )
 def test_lists_and_common_names(text, targets):
@@ -130,6 +152,24 @@ def test_lists_and_common_names(text, targets):
 )
 def test_an_unknown_name_gets_the_choices(text, typed):
     assert named(text).unclear == (RepoUnclear(typed, tuple(CHOICES)),)
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        ("the API changed in acme/billing, fix it", "fix it"),
+        ("update the client since acme/billing is slow", "update the client"),
+        ("fix our client, acme/billing returns 404", "fix our client"),
+        ("they removed the flag in billing, revert our part", "revert our part"),
+        ("Our customers complain. The total changed in acme/billing, fix it", "fix it"),
+        ("fix our client the API changed in acme/billing", "fix our client"),
+        ("update our client for the new API in acme/billing", "update our client"),
+    ],
+)
+def test_a_request_that_may_be_for_either_repository_gets_both_as_choices(text, asked):
+    naming = named(text)
+    assert (naming.targets, naming.unclear) == ([], (RepoUnclear(asked, (SHOP, BILLING), True),))
+    assert named(text, held=[BILLING]).unclear == ()
 
 
 def test_a_short_name_that_fits_two_means_the_one_that_the_chat_holds():

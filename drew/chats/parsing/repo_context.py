@@ -1,0 +1,70 @@
+"""Whether a repository is named as the place to work, or only as the place where something else happened.
+
+In "fix our client, the API changed in acme/billing" it is context. In "the tests fail in acme/billing, fix them" it is
+the place to work. The text is in lower case, with "numbered-link" for each link to an issue or a pull request.
+"""
+
+import re
+from typing import Literal
+
+# A target is worked in, a reference is only read, and a doubt is put to the person.
+RepoRole = Literal["target", "reference", "doubt"]
+
+_NEARBY_CHARS = 400
+
+_LEAD_IN = r"(?:(?:please|pls|now|then|also|just|so|(?:can|could|would) you|(?:we|you) (?:need to|should)|let's) )*"
+_CHANGE = (
+    r"(?:fix|update|adapt|adjust|add|remove|delete|drop|rename|bump|upgrade|migrate|change|make|handle|switch|sync|"
+    r"regenerate|rewrite|refactor|replace|implement|patch|revert|restore|undo|review)\b"
+)
+_REQUEST = re.compile(rf"\W*{_LEAD_IN}(?P<request>{_CHANGE}.*)")
+_BECAUSE = r"(?:because|since|now that|after(?= we | they | \S+/))\b"
+_CLAUSE_BREAK = re.compile(rf"[.!?;,:](?= |$)|[\n()–—]| - | so | (?={_BECAUSE})| (?:and|but) (?={_LEAD_IN}{_CHANGE})")
+_GIVES_A_REASON = re.compile(rf"\W*{_BECAUSE}")
+# In "the deprecated imports", the word is an adjective.
+_CHANGED = (
+    r"(?<!\bthe )(?<!\ba )\b(?:changed|renamed|removed|deleted|dropped|moved|added|introduced|updated|upgraded|bumped|"
+    r"replaced|deprecated|migrated|switched|released|shipped|merged|landed|deployed|published|"
+    r"(?:is|was|has|have|there's) an? new|(?:api|schema|breaking) changes?)\b"
+)
+_TELLS_OF_A_CHANGE = re.compile(_CHANGED)
+# "It is in acme/billing" says where the work is.
+_TELLS_OF_A_STATE = re.compile(
+    r"\b(?:(?:is|are|was|were)(?! in\b)|has|have|now|no longer|returns|sends|expects|requires|rejects|fails?|broke)\b"
+)
+_OURS = re.compile(r"\b(?:our|ours|here(?! is| are|'s)|this repo\w*)\b")
+_WORK_ON_A_NUMBER = re.compile(rf"{_CHANGE} (?:numbered-link|(?:issue |pr )#?\d|\S*#\d)")
+_OPENS_WITH_A_NUMBER = re.compile(r"numbered-link|\S*#\d")
+_THERE = re.compile(r"\b(?:there|that repo\w*)\b")
+_UNDOES = re.compile(r"\b(?:revert|restore|undo|back)\b")
+# "Update our client for the new API in acme/billing".
+_FOLLOWS_A_CHANGE = re.compile(
+    rf"(?P<request>.*?\bour .*?) (?:for|with|to|after|that|the|they)\b.*(?:{_CHANGED}|\b(?:new|changes?)\b)"
+)
+
+
+def role_in_context(words: str, start: int) -> tuple[RepoRole, str]:
+    """The role of the name that begins at `start`, and for a doubt the request whose place is unclear."""
+    *earlier, before = _CLAUSE_BREAK.split(words[max(0, start - _NEARBY_CHARS) : start])
+    name_and_after, *later = _CLAUSE_BREAK.split(words[start : start + _NEARBY_CHARS])
+    clause, others = before + name_and_after, [*earlier, *later]
+    if own_request := _REQUEST.match(before):
+        follows = _FOLLOWS_A_CHANGE.match(own_request["request"])
+        return ("doubt", follows["request"]) if follows else ("target", "")
+    requests = [found["request"] for found in map(_REQUEST.match, others) if found]
+    asked = "; ".join(requests)
+    tells_of_a_change = _TELLS_OF_A_CHANGE.search(clause)
+    if not (tells_of_a_change or _TELLS_OF_A_STATE.search(clause)) or _THERE.search(asked):
+        return "target", ""
+    is_a_cause = tells_of_a_change or _GIVES_A_REASON.match(clause)
+    # In "our customers complain, the total changed in acme/billing, fix it", "our" says nothing of the place.
+    has_own_place = (
+        any(map(_OURS.search, requests or others))
+        or _WORK_ON_A_NUMBER.search(asked)
+        or _OPENS_WITH_A_NUMBER.match(words)
+    )
+    if is_a_cause and has_own_place and not _UNDOES.search(asked):
+        return "reference", ""
+    if requests and (is_a_cause or _OURS.search(asked)):
+        return "doubt", requests[0]
+    return "target", ""
