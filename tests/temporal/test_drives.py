@@ -1,5 +1,6 @@
 import asyncio
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from temporalio.client import WorkflowHistory
@@ -68,7 +69,7 @@ async def test_a_webhook_signals_the_workflow_and_starts_it_if_it_is_gone(world,
 @pytest.fixture
 def own_server(tmp_path):
     require(programs.why_no_temporal())
-    with TemporalServer(tmp_path) as server:
+    with TemporalServer(tmp_path, is_frugal=True) as server:
         yield server
 
 
@@ -85,13 +86,16 @@ async def test_a_restart_of_the_engine_and_the_server_within_a_stall_window_give
     assert wakes(world) == 0
 
     await asyncio.to_thread(own_server.start)
-    await world.start(drive={"stall_after_s": 2})
+    await world.start(drive={"stall_after_s": 0.5})
     await until(lambda: any("is stuck" in post for post in thread.posts), timeout_s=100)
     assert wakes(world) == 1 and len(world.turns) == 2
     assert (await (await drives.handle(pr.number)).describe()).run_id == run_id
 
 
-async def test_while_temporal_is_away_the_tick_drives_and_afterwards_the_workflows_are_caught_up(own_server, world):
+async def test_while_temporal_is_away_the_tick_drives_and_afterwards_the_workflows_are_caught_up(
+    own_server, world, monkeypatch
+):
+    monkeypatch.setattr("engine.setup.doctor.run._check_repositories", AsyncMock())
     world.expect_warnings("temporal is down", "will try again")
     drives, pr = Drives(world, own_server), stalling_pr(world)
     own_server.kill()

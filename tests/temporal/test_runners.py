@@ -3,6 +3,8 @@
 import base64
 import re
 import signal
+import time
+from types import SimpleNamespace
 
 import pytest
 from temporalio.client import Client
@@ -11,21 +13,47 @@ from drew.model.activity import Waiting
 from tests.conftest import with_light_cli
 from tests.rig.agent import commit, push_new
 from tests.rig.console import open_console
-from tests.rig.fleet import Fleet
+from tests.rig.fleet import Fleet, RunnerMachine
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
 pytestmark = with_light_cli
 
+QUICK_RUNNER = """
+from engine.temporal import link_client, runner_service
+link_client._GRANT_PATIENCE_S, runner_service._BEAT_EVERY_S = 0, 0.1
+"""
+
+
+class QuickFleet(Fleet):
+    """Its runners beat more often than real ones, and do not wait for an engine that is away."""
+
+    async def add(self, **changes):
+        world = self._world
+        (world.folder / "sitecustomize.py").write_text(QUICK_RUNNER)
+        self.machines.append(machine := RunnerMachine(world, f"r{len(self.machines) + 1}"))
+        machine.env["PYTHONPATH"] = str(world.folder)
+        await machine.start(**changes)
+        return machine
+
 
 @pytest.fixture
 def fleet(world, temporal_server):
-    world.fleet = Fleet(world, temporal_server, lost_after_s=5)
+    world.fleet = QuickFleet(world, temporal_server)
     return world.fleet
 
 
-async def test_a_chat_waits_for_its_own_runner_without_a_slot_and_runs_once(world, temporal_server, monkeypatch):
-    fleet = world.fleet = Fleet(world, temporal_server)
+@pytest.fixture
+def link_clock(monkeypatch):
+    """The clock by which the engine judges how long a runner has been silent."""
+    skips = []
+    clock = SimpleNamespace(skip=skips.append, monotonic=lambda: time.monotonic() + sum(skips))
+    for module in ("fleet", "remote_runner"):
+        monkeypatch.setattr(f"engine.temporal.{module}.time", clock)
+    return clock
+
+
+async def test_a_chat_waits_for_its_own_runner_without_a_slot_and_runs_once(world, fleet, monkeypatch):
     await world.start(max_running_turns=1)
     await world.restart(max_running_turns=2)
     first, _ = await world.run(text="what is first?")
@@ -58,7 +86,9 @@ async def test_a_chat_waits_for_its_own_runner_without_a_slot_and_runs_once(worl
     assert first.chat.turns == 3 and len(world.model.requests) == 5
 
 
-async def test_when_a_runner_dies_mid_turn_the_thread_gets_one_line_and_then_a_cold_turn_on_the_other(world, fleet):
+async def test_when_a_runner_dies_mid_turn_the_thread_gets_one_line_and_then_a_cold_turn_on_the_other(
+    world, fleet, link_clock
+):
     await world.start()
     await fleet.add()
     thread, _ = await world.run(text="what is first?")
@@ -67,6 +97,8 @@ async def test_when_a_runner_dies_mid_turn_the_thread_gets_one_line_and_then_a_c
     await thread.reply("what is second?")
     await held.reached()
     await home.kill()
+    # Its last requests may still be on their way, and each would count as a sign of life.
+    await until(lambda: not thread.chat.run or link_clock.skip(60))
     await thread.expect(f"the runner {home.name} stopped answering")
     await thread.expect_silence()
     assert len(world.model.requests) == 2
@@ -119,17 +151,23 @@ async def test_a_drained_runner_hands_its_chats_over_with_their_unpushed_work_an
     assert fleet.home_of(thread.chat.id) is second
 
 
-async def test_workflow_history_holds_no_text_and_no_credential(world, fleet, temporal_server):
-    await world.run("env; echo private-output", text="what is the private-question?")
+async def test_the_text_of_a_turn_and_the_files_of_its_export_cross_the_link_and_stay_out_of_workflow_history(
+    world, fleet, temporal_server, tmp_path
+):
+    thread, _ = await world.run("env; echo private-output | tee loose.py", text="what is the private-question?")
+    assert "claude --resume" in (await world.drew("export", thread.chat.id, "out")).out
+    assert (tmp_path / "out/checkout/loose.py").read_text() == "private-output\n"
+    assert any("private-question" in file.read_text() for file in (tmp_path / "out").rglob("*.jsonl"))
     client = await Client.connect(temporal_server.address, namespace=fleet.namespace)
 
-    async def finished():
-        return [history async for history in client.list_workflows("ExecutionStatus = 'Completed'").map_histories()]
+    async def of_both_jobs():
+        found = [history async for history in client.list_workflows("ExecutionStatus = 'Completed'").map_histories()]
+        return len(found) == 2 and [history.to_json() for history in found]
 
-    [history] = await until(finished)
-    payloads = b" ".join(map(base64.b64decode, re.findall(r'"data": "(.*?)"', history.to_json()))).decode()
-    assert "exited" in payloads and len(payloads) < 300
-    assert not any(word in payloads + history.to_json() for word in ("private", "drewturn_", *world.secrets.values()))
+    for history in await until(of_both_jobs):
+        payloads = b" ".join(map(base64.b64decode, re.findall(r'"data": "(.*?)"', history))).decode()
+        assert "exited" in payloads and len(payloads) < 300
+        assert not any(word in payloads + history for word in ("private", "drewturn_", *world.secrets.values()))
 
 
 async def test_a_runner_with_another_secret_is_turned_away_with_the_reason(world, fleet):

@@ -232,3 +232,22 @@ async def test_a_busy_channels_day_is_read_only_now_and_then_and_nothing_in_it_i
     await old[1].say(at_drew(world, "and this?"), deliver=False)
     await world.restart()
     await old[1].expect_answer()
+
+
+async def test_a_mention_that_an_edit_adds_starts_one_turn(world):
+    await world.start()
+    thread = await world.thread("where is the cart?")
+    for text in ("where is the cart?", "where is the cart, please?"):
+        await world.slack.edit(thread.channel, thread.ts, f"<@{world.slack.bot_user}> {text}")
+    await thread.expect_answer()
+    await world.advance(30)
+    assert len(world.turns) == 1
+
+
+async def test_a_direct_message_needs_no_mention_and_the_catch_up_covers_it(world):
+    await world.start(slack={"dms": True})
+    thread = await world.thread("hello", channel="D0000000001")
+    await thread.expect_answer()
+    await thread.say("where is the cart?", deliver=False)
+    await world.advance(30)
+    await thread.expect_answer()

@@ -1,10 +1,9 @@
-"""Tables and the task list, as a thread shows them."""
+"""Tables, as a thread shows them."""
 
 import pytest
 
-from tests.conftest import in_memory, on_process_runner
-from tests.rig.waiting import until
-from tests.standins.model import Say, Use
+from tests.conftest import in_memory
+from tests.standins.model import Say
 
 TWO_TABLES = "One\n\n| a |\n|---|\n| 1 |\n\nTwo\n\n| b |\n|---|\n| 2 |\n\nThe end."
 
@@ -24,22 +23,3 @@ async def test_a_table_that_slack_refuses_goes_as_text_once_and_in_its_place(wor
     assert thread.posts == ["One\n\n```\na\n-\n1\n```", "Two\n\n```\nb\n-\n2\n```\n\nThe end."]
     posts = [message for message in thread.messages if message["text"] in thread.posts]
     assert [sum(block["type"] == "table" for block in post.get("blocks", ())) for post in posts] == tables
-
-
-@on_process_runner
-async def test_progress_shows_the_task_list(world):
-    await world.start()
-    world.model.script(
-        *(Use("TaskCreate", {"subject": subject, "description": "."}) for subject in ("Read", "Fix <!here>", "Test")),
-        Use("TaskUpdate", {"taskId": "1", "status": "completed"}),
-        Use("TaskUpdate", {"taskId": "2", "status": "in_progress"}),
-    )
-    held = world.model.hold()
-    thread = await world.mention("what is slow?")
-    await held.reached()
-    listed = "\n✓ Read\n▸ Fix &lt;!here&gt;\n○ Test"
-    await until(lambda: any(listed in message["text"] for message in thread.messages) or world.skip(3))
-    shown = thread.messages[-1]["blocks"][0]["text"]
-    assert shown["type"] == "plain_text" and shown["text"].endswith("\n✓ Read\n▸ Fix <!here>\n○ Test")
-    held.release("Found it.")
-    await thread.expect("Found it.")

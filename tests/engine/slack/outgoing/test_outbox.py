@@ -129,6 +129,19 @@ async def test_a_post_that_slack_fails_on_for_hours_while_it_is_up_becomes_a_lin
     await (await world.mention("hello")).expect("Slack kept failing on it")
 
 
+@pytest.mark.parametrize("can_upload", [True, False])
+async def test_an_answer_too_long_for_five_posts_is_its_start_and_a_file(world, can_upload):
+    if not can_upload:
+        world.slack.scopes.remove("files:write")
+    answer = "\n\n".join(f"Part {number}. " + "word " * 400 + "end" for number in range(7))
+    world.model.script(answer)
+    thread = await world.mention("what is everything?")
+    await thread.expect("Part 0.")
+    await world.settle()
+    assert [upload["content"].decode() for upload in world.slack.uploads] == [answer] * can_upload
+    assert len(thread.posts) == (2 if can_upload else 7)
+
+
 LONG_ANSWER = "\n\n".join(letter * 3000 for letter in "abcdef")
 
 
