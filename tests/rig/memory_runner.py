@@ -69,6 +69,11 @@ class MemoryRunner:
         self._authority = authority
         return self
 
+    async def grant_in(self, chat_id):
+        """What the gateway would let the chat's running turn do."""
+        [turn] = [turn for key, turn in self.turns.items() if key.chat == chat_id and not turn.ending]
+        return await self._authority.grant(turn.token_hash)
+
     def _checkout(self, chat_id):
         """An empty folder, so that a test sees a workspace come and go in the same way on every runner."""
         return self._world.paths.chat(chat_id) / "checkout"

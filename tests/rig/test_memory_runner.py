@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.conftest import in_memory, on_runners, with_light_cli
+from tests.engine.turns.short_cuts import reap_at_once
 from tests.rig.agent import Push
 from tests.rig.settings import commit_settings
 from tests.standins.model import Fail, Say, bash
@@ -65,8 +66,10 @@ async def test_a_failure_is_one_line_and_an_outage_is_waited_out_for_as_long_as_
 
 
 @with_each_agent
-async def test_a_turn_can_be_stopped_or_lost_and_its_session_lasts_until_the_checkout_goes(world):
-    thread, _ = await world.run()
+async def test_a_turn_can_be_stopped_or_lost_and_its_session_lasts_until_the_checkout_goes(world, monkeypatch):
+    reap_at_once(monkeypatch)
+    await world.start()
+    thread = await world.thread("about the cart")
     for line in ("Stopped.", "went away"):
         held = world.model.hold()
         await thread.reply("what else?")
@@ -79,7 +82,7 @@ async def test_a_turn_can_be_stopped_or_lost_and_its_session_lasts_until_the_che
         await thread.expect(line)
         await world.settle()
         world.model.forget_script()
-    assert [turn.record.outcome.ending for turn in world.turns] == ["exited", "stopped", "lost"]
+    assert [turn.record.outcome.ending for turn in world.turns] == ["stopped", "lost"]
 
     shutil.rmtree(world.workspace(thread.chat.id) / "checkout")
     await world.run(thread=thread)

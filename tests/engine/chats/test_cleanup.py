@@ -11,11 +11,11 @@ from drew.control.protocol import GetHealth
 from drew.model.chat import Workspace
 from drew.slack.recovery.conversion import convert
 from engine.store.ledger_file import read_record, read_state
-from tests.conftest import in_memory, on_every_runner, with_light_cli
+from tests.conftest import in_memory, with_light_cli
 from tests.drew.factories import CONFIG, NOW, chat, state
-from tests.rig.agent import commit, open_pr, push_new
+from tests.engine.turns.short_cuts import evict, in_docker_and_remote
+from tests.rig.agent import Push, commit
 from tests.rig.waiting import until
-from tests.standins.model import bash
 from tests.standins.slack import ALICE
 
 pytestmark = with_light_cli
@@ -27,57 +27,67 @@ def has_checkout(world, chat_id):
     return (world.workspace(chat_id) / "checkout").exists()
 
 
+@in_memory
+@pytest.mark.slow
 async def test_an_idle_chat_is_done_then_archived_and_a_mention_still_revives_it(world):
     watching = await world.watch(world.open_pr())
-    thread, _ = await world.run(push_new("drew/kept"), text="fix the cart")
+    world.model.script(Push("drew/kept"))
+    thread, _ = await world.run(text="fix the cart")
     chat_id = thread.chat.id
     await world.advance(DAY_S)
     assert (thread.chat.state, watching.chat.state) == ("done", "active") and has_checkout(world, chat_id)
 
     await world.advance(7 * DAY_S)
     await world.advance(30)
-    assert list(world.state.chats) == [watching.chat.id]
-    assert sorted(path.name for path in world.paths.chat(chat_id).iterdir()) == ["saved", "turns"]
+    assert list(world.state.chats) == [watching.chat.id] and not has_checkout(world, chat_id)
     assert "Turn 1" in (await world.drew("logs", chat_id[:20])).out
     await world.slack.deliver(thread.channel, thread.ts)
     await thread.expect_silence()
-    _, [refused] = await world.run(f"git checkout -q drew/kept && {commit('b')} && git push", text="fix the tax")
-    assert "(other-chat)" in refused
+    held = world.model.hold()
+    other = await world.mention("fix the tax")
+    await held.reached()
+    assert (await world.memory_runner.grant_in(other.chat.id)).write_set.refusal("drew/kept").rule == "other-chat"
+    held.release()
+    await world.settle()
 
     await thread.reply("what did you do?")
     await thread.expect_answer()
     assert thread.chat.id == chat_id and "fix the cart" in world.model.requests[-1].prompt
 
 
-@on_every_runner
-async def test_over_the_cap_a_checkout_goes_and_the_next_turn_resumes_and_finds_its_unpushed_work(world):
-    await world.start(chat_max_workspaces=1)
+@pytest.mark.contract
+@in_docker_and_remote
+async def test_after_an_eviction_the_next_turn_resumes_and_finds_its_unpushed_work(world):
     work = (
         f"git switch -qc mine && {commit('committed.py')} && echo s > cart.py && git stash -q && echo loose > loose.py"
     )
     elsewhere = "git worktree add -q ~/tree && echo far > ~/tree/far.py && git init -q scratch"
-    first, _ = await world.run(f"{work} && {elsewhere} && mkdir -p ~/cache/a && chmod 555 ~/cache/a ~/cache")
-    session = first.chat.session.id
-    second, _ = await world.run()
-    assert [has_checkout(world, thread.chat.id) for thread in (first, second)] == [False, True]
+    thread, _ = await world.run(f"{work} && {elsewhere} && mkdir -p ~/cache/a && chmod 555 ~/cache/a ~/cache")
+    session = thread.chat.session.id
+    await evict(world, thread)
+    assert not has_checkout(world, thread.chat.id)
 
     fetch = "git fetch -q $DREW_SAVED_DIR/work-1.bundle 'refs/*:refs/old/*'"
     show = "git show old/heads/mine:committed.py old/saved/uncommitted:loose.py old/saved/stash-0:cart.py"
     show += " old/saved/worktrees/tree/uncommitted:far.py"
-    _, [restored] = await world.run(f"{fetch} && {show}", thread=first)
+    _, [restored] = await world.run(f"{fetch} && {show}", thread=thread)
     assert "$DREW_SAVED_DIR/work-1.bundle" in world.model.requests[-1].prompt
     assert restored.split() == ["fixed", "loose", "s", "far"]
     assert world.model.requests[-1].session == session and "Done." in world.model.requests[-1].conversation
-    assert not has_checkout(world, second.chat.id) and not second.chat.workspace.saved_work
 
 
-async def test_work_that_no_turn_picked_up_is_named_after_the_next_eviction_too(world):
-    await world.start(chat_max_workspaces=1)
-    first, _ = await world.run("echo loose > loose.py")
-    second, _ = await world.run()
-    for thread in (first, second, first):
+async def test_work_that_no_turn_picked_up_is_named_after_the_next_eviction_too_and_outlasts_the_chat(world):
+    thread, _ = await world.run("echo loose > loose.py")
+    for _ in range(2):
+        await evict(world, thread)
         await world.run(thread=thread)
     assert "$DREW_SAVED_DIR/work-1.bundle" in world.model.requests[-1].prompt
+
+    folder = world.paths.chat(thread.chat.id)
+    await world.advance(DAY_S)
+    await world.advance(7 * DAY_S)
+    assert sorted(path.name for path in folder.iterdir()) == ["saved", "turns"]
+    assert [path.name for path in folder.glob("saved/*")] == ["work-1.bundle"]
 
 
 @in_memory
@@ -122,6 +132,8 @@ async def test_a_workspace_whose_work_cannot_be_saved_is_kept(world):
     assert health["ok"] is False and first.chat.id in health["detail"] and "not a git repository" in health["detail"]
 
 
+@in_memory
+@pytest.mark.slow
 async def test_rebuild_restores_write_chats_and_watches_and_answers_no_history(world):
     billing = world.add_repo("acme/billing")
     billing.commit("x", {})
@@ -129,7 +141,15 @@ async def test_rebuild_restores_write_chats_and_watches_and_answers_no_history(w
     review = await world.watch(kept, dropped)
     await review.reply(f"stop watching {dropped.number}")
     elsewhere = await world.watch(world.github.open_pr("x", repo=billing))
-    own, _ = await world.run(f"{push_new('drew/x')} && {open_pr('drew/x')}", text="fix the cart")
+
+    def open_own_pr(_):
+        world.github.open_pr("drew/x", author=world.github.user)
+        return "Opened."
+
+    world.model.script(Push("drew/x"), open_own_pr)
+    own = await world.mention("fix the cart")
+    await own.expect("Opened.")
+    assert [watch.opened_by_drew for watch in own.chat.watches] == [True]
     world.model.script(
         lambda request: f"drew: chat={request.system.partition('This is chat ')[2][:26]} prs={dropped.number}"
     )
@@ -152,7 +172,7 @@ async def test_rebuild_restores_write_chats_and_watches_and_answers_no_history(w
     await world.start()
     await world.advance(60, every_s=30)
     assert len(world.model.requests) == requests
-    world.model.script(bash(f"{commit('more.py')} && git push origin drew/x"))
+    world.model.script(Push("drew/x", "more.py"))
     await own.reply("what else?")
     await own.expect_answer()
     assert world.repo.read("drew/x", "more.py") and "fix the cart" in world.model.requests[-1].prompt

@@ -4,10 +4,10 @@ import pytest
 
 from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.engine.chats.test_routing_table import routed, shape
-from tests.rig.agent import api, call_tool, commit
+from tests.rig.agent import api, commit
 from tests.rig.repository import git
 from tests.rig.reviews import finding
-from tests.standins.model import Say
+from tests.standins.model import Say, bash
 from tests.standins.slack import ALICE, BOB
 
 SHOP = "/repos/acme/shop"
@@ -162,13 +162,15 @@ async def test_a_fork_is_reviewed_on_its_head_and_none_of_its_code_runs_by_itsel
 
 
 @on_process_runner
+@with_light_cli
 async def test_its_findings_reach_the_chat_that_watches_the_pr_once(world):
     world.use_github_app()
     pr = world.open_pr()
     watching = await world.watch(pr)
     world.skip(5)
     review = {"commit": pr.head_oid, "summary": "One fault.", "findings": [finding("tax.py", 1)]}
-    world.model.script(call_tool("submit_review", **review), "Reviewed.")
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "submit_review", "arguments": review}}
+    world.model.script(bash(api("/mcp", call)), "Reviewed.")
     reviewing = await world.mention(f"just comment on <{pr.url}>", BOB)
     await reviewing.expect("Reviewed.")
     world.model.script("Looked into it.")

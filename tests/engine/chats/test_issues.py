@@ -1,6 +1,6 @@
 """Issues and references, from a message to its chat."""
 
-from tests.conftest import in_memory, on_process_runner
+from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.engine.chats.test_routing_table import routed, shape
 from tests.rig.repository import Repository
 from tests.standins.slack import ALICE, BOB
@@ -97,6 +97,7 @@ async def test_an_issue_in_another_repository_is_fixed_there(world):
 
 
 @on_process_runner
+@with_light_cli
 async def test_the_terminal_names_an_issue_too(world):
     world.github.open_issue("Tax is zero")
     world.model.script("Done.")

@@ -5,6 +5,7 @@ import pytest
 from drew.config.schema import Config, Model, Profile
 from drew.config.secrets import Secrets
 from drew.errors import DrewError, Unavailable
+from engine.chats import api_router
 from engine.chats.api_router import ApiRouter
 from engine.runtime.preflight import check_model_access, turn_models
 from tests.rig.model_door import model_standin
@@ -38,7 +39,8 @@ async def test_the_router_leaves_room_to_think(model, name):
 
 
 @pytest.mark.parametrize("first", [OVERLOADED, Page(502), Blocks(Think(tokens=10**6), "read")])
-async def test_the_router_retries_what_may_pass(model, first):
+async def test_the_router_retries_what_may_pass(model, monkeypatch, first):
+    monkeypatch.setattr(api_router, "ROUTER_PAUSES_S", (0, 0))
     assert (await route(model, first, "write")).is_request
 
 

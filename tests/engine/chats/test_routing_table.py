@@ -6,14 +6,14 @@ import pytest
 
 from drew.control.protocol import Pause
 from drew.errors import Unavailable
+from engine.chats import api_router
 from engine.github import adapter
 from tests.conftest import (
     in_memory,
-    on_local_and_remote,
     on_process_runner,
-    with_claude_code,
     with_light_cli,
 )
+from tests.engine.turns.short_cuts import on_remote_runner
 from tests.rig.agent import commit, open_pr, push_new
 from tests.rig.repository import git
 from tests.standins.model import Fail, bash
@@ -122,7 +122,8 @@ async def test_a_link_or_a_channel_picks_the_repository(world):
 @pytest.mark.parametrize(
     ("answer", "capability"), [("write", "write"), ("read", "read"), ("write, I think", "read"), (Fail(529), "read")]
 )
-async def test_the_small_model_settles_the_rest_and_doubt_gives_read(world, answer, capability):
+async def test_the_small_model_settles_the_rest_and_doubt_gives_read(world, monkeypatch, answer, capability):
+    monkeypatch.setattr(api_router, "ROUTER_PAUSES_S", (0, 0))
     world.expect_warnings("the router's model failed")
     world.model.route = lambda _: answer
     thread = await routed(world, "the cart needs some love")
@@ -131,7 +132,6 @@ async def test_the_small_model_settles_the_rest_and_doubt_gives_read(world, answ
 
 
 @on_process_runner
-@with_claude_code
 async def test_promotion_changes_the_header_and_not_the_system_prompt(world):
     pr = world.open_pr()
     thread, [branch] = await world.run("git branch --show-current", text=f"is <{pr.url}> right?")
@@ -145,13 +145,15 @@ async def test_promotion_changes_the_header_and_not_the_system_prompt(world):
     assert thread.posts[:2] == ["Done.", f"Done.\ndrew: chat={thread.chat.id} prs={pr.number}"]
 
 
-@on_process_runner
 async def test_promotion_on_a_forks_pr_leaves_its_branch_name_out_of_the_write_set(world):
     world.repo.commit("develop", {})
     fork = world.github.open_pr("develop", fork=True)
     thread, _ = await world.run(text=f"is <{fork.url}> right?")
-    _, [output] = await world.run(f"{commit()} && git push -f origin HEAD:develop", text="fix it", thread=thread)
-    assert "(write-set)" in output and shape(thread) == ("write", "", [])
+    held = world.model.hold()
+    await thread.reply("fix it")
+    await held.reached()
+    grant = await world.memory_runner.grant_in(thread.chat.id)
+    assert grant.write_set.refusal("develop").rule == "write-set" and shape(thread) == ("write", "", [])
 
 
 async def test_only_a_writers_own_words_promote(world):
@@ -167,23 +169,24 @@ async def test_only_a_writers_own_words_promote(world):
     assert thread.chat.capability == "write"
 
 
-@on_process_runner
 async def test_in_a_write_chat_someone_elses_message_is_a_read_turn_of_its_own(world):
     await world.start(slack={"writers": [ALICE]})
     held = world.model.hold()
     thread = await world.mention("fix the cart")
     await held.reached()
-    world.model.script(bash(push_new("drew/bob")), when="my branch")
+    bobs = world.model.hold(when="my branch")
     await thread.reply("where is my branch?", BOB)
     await thread.reply("how is it going?")
     held.release()
-    await thread.expect_answer()
-    await thread.expect_answer()
+    await bobs.reached()
+    assert (await world.memory_runner.grant_in(thread.chat.id)).capability == "read"
+    bobs.release()
+    await world.settle()
     assert [turn.record.capability for turn in world.turns] == ["write", "read", "write"]
-    assert world.repo.head("drew/bob") is None
 
 
-@on_local_and_remote
+@pytest.mark.contract
+@on_remote_runner
 async def test_stop_watching_takes_a_branch_out_of_the_write_set_at_once_and_for_good(world):
     world.model.script(bash(f"{push_new('drew/x')} && {open_pr('drew/x')}"))
     held = world.model.hold()

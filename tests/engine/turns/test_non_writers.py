@@ -1,6 +1,9 @@
 """What a turn of someone who is not a writer leaves behind."""
 
-from tests.conftest import in_memory, on_every_runner, with_claude_code, with_light_cli
+import pytest
+
+from tests.conftest import in_memory, with_claude_code, with_light_cli
+from tests.engine.turns.short_cuts import evict, in_docker_and_remote, on_remote_runner, reap_at_once
 from tests.rig.waiting import until
 from tests.standins.model import bash
 from tests.standins.slack import ALICE, BOB
@@ -17,7 +20,8 @@ LOOK = (
 )
 
 
-@on_every_runner
+@pytest.mark.contract
+@in_docker_and_remote
 async def test_in_a_write_chat_it_sees_everything_and_leaves_only_a_quotation(world):
     await world.start(slack={"writers": [ALICE]})
     work = "echo a > a; git add a; git commit -qm mine; echo edit > cart.py; echo cache > ~/cache"
@@ -37,7 +41,8 @@ async def test_in_a_write_chat_it_sees_everything_and_leaves_only_a_quotation(wo
     assert not thread.chat.session.exchanges
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_remote_runner
 async def test_its_own_read_chat_is_continuous_and_starts_afresh_when_a_writer_promotes_it(world):
     await world.start(slack={"writers": [ALICE]})
     thread, _ = await world.run(PLANT, text="how is tax worked out?", user=BOB)
@@ -66,7 +71,8 @@ async def test_a_writers_read_chat_keeps_its_session_through_a_non_writers_quest
     assert world.model.requests[-1].conversation.count("and since when?") == 1
 
 
-async def test_a_copy_that_a_crash_left_is_deleted(world):
+async def test_a_copy_that_a_crash_left_is_deleted(world, monkeypatch):
+    reap_at_once(monkeypatch)
     await world.start(slack={"writers": [ALICE]})
     thread, _ = await world.run(text="please add a tax")
     world.model.script(bash("touch planted; sleep 100"))
@@ -84,11 +90,9 @@ async def test_a_copy_that_a_crash_left_is_deleted(world):
 
 @with_claude_code
 async def test_it_resumes_in_a_chat_whose_checkout_was_evicted_and_leaves_the_saved_work_to_the_writer(world):
-    await world.start(slack={"writers": [ALICE]}, chat_max_workspaces=1)
+    await world.start(slack={"writers": [ALICE]})
     thread, _ = await world.run("echo edit > cart.py", text="please add a tax")
-    await world.run()
-    await world.tick()
-    assert thread.chat.workspace.evicted
+    await evict(world, thread)
 
     _, [listing] = await world.run("ls", text="is it safe?", thread=thread, user=BOB)
     assert "cart.py" in listing and "please add a tax" in world.model.requests[-1].conversation

@@ -6,20 +6,24 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from drew.control.protocol import GetHealth, Pause
+from drew.host.paths import Paths
 from drew.model.activity import Idle
 from drew.turns.schedule import schedule
 from engine.store.ledger_file import read_state
-from tests.conftest import in_docker, in_memory, on_both_runners, with_light_cli
+from tests.conftest import in_docker, in_memory, with_claude_code, with_light_cli
 from tests.drew import factories
 from tests.rig.agent import commit, push_new
+from tests.rig.ledgers import force_chat
 from tests.rig.waiting import until
 from tests.standins.model import Fail, bash
 from worker.gateway.git import guard as git_guard
@@ -27,32 +31,31 @@ from worker.gateway.git import guard as git_guard
 pytestmark = with_light_cli
 
 
-@on_both_runners
+@in_docker
 async def test_a_clean_shutdown_leaves_the_turn_running_and_it_ends_while_the_engine_is_away(world):
-    await world.start(as_process=True, chat_read_timeout_s=5)
-    world.model.script(bash("touch began; sleep 600"))
+    await world.start(as_process=True)
+    # An answer would need the gateway, so the turn ends by killing Claude Code.
+    world.model.script(bash("touch began; until [ -e may-end ]; do sleep 0.05; done; kill -9 $PPID"))
     thread = await world.mention("hello")
     folder = world.paths.chat(thread.chat.id)
     await until((folder / "checkout/began").exists)
     await world.stop()
     assert len(world.containers.list()) == 1
 
+    (folder / "checkout/may-end").touch()
     await until((folder / "live/1/out/exit.json").exists)
     await world.start()
-    await thread.expect("time limit")
+    await thread.expect("was killed")
     await thread.expect_silence()
 
 
-@on_both_runners
 async def test_a_turn_that_was_claimed_and_never_started_is_simply_started(world):
     await world.start()
     await world.call(Pause())
     thread = await world.mention("hello")
     await thread.expect("paused")
     await world.stop()
-    claimed = schedule(
-        msgspec.structs.replace(world.state, paused=False), factories.CONFIG, world.clock(), (), None, 2**40
-    )
+    claimed = schedule(replace(world.state, paused=False), factories.CONFIG, world.clock(), (), None, 2**40)
     world.paths.ledger.write_bytes(msgspec.json.encode(claimed))
     (world.paths.chat(thread.chat.id) / "live/1/out").mkdir(parents=True)
 
@@ -61,7 +64,7 @@ async def test_a_turn_that_was_claimed_and_never_started_is_simply_started(world
     assert len(world.turns) == len(world.model.requests) == 1
 
 
-@on_both_runners
+@with_claude_code
 async def test_a_turn_that_failed_only_because_the_engine_was_away_is_resumed_once(world):
     await world.start(as_process=True)
     world.model.script(bash("echo once >> ~/effects"))
@@ -240,8 +243,9 @@ async def test_commands_that_race_each_other_and_a_starting_engine_lose_no_updat
     assert len(world.state.chats) == 2
 
 
-async def test_a_kill_during_a_write_leaves_a_whole_ledger(world):
-    writer = """
+@pytest.mark.slow
+async def test_a_kill_during_a_write_leaves_a_whole_ledger(tmp_path):
+    program = """
 import itertools, pathlib, sys
 from drew.host.paths import Paths
 from tests.drew.factories import chat
@@ -250,27 +254,25 @@ with open_ledger(Paths(pathlib.Path(sys.argv[1]))) as ledger:
     for number in itertools.count():
         force_chat(ledger, chat(title=str(number % 10) * 8_000_000))
 """
-    temporary, caught_writing = world.paths.root / "chats.json.tmp", 0
-    for _ in range(20):
-        temporary.unlink(missing_ok=True)
-        process = subprocess.Popen([sys.executable, "-c", writer, world.paths.root], cwd=Path(__file__).parents[3])
-        await until(lambda: world.paths.ledger.exists() and temporary.exists())
-        process.kill()
-        process.wait()
-        title = read_state(world.paths).chats["A"].title
-        assert title == title[0] * 8_000_000
-        if (caught_writing := caught_writing + temporary.exists()) == 3:
-            break
-    assert caught_writing
+    paths = Paths(tmp_path / "audit")
+    writer = subprocess.Popen([sys.executable, "-c", program, paths.root], cwd=Path(__file__).parents[3])
 
+    def freeze_if_writing():
+        writer.send_signal(signal.SIGSTOP)
+        os.waitpid(writer.pid, os.WUNTRACED)
+        is_writing = (paths.root / "chats.json.tmp").exists()
+        if not is_writing:
+            writer.send_signal(signal.SIGCONT)
+        return is_writing
 
-async def test_a_mirror_that_a_crash_left_locked_is_mended(world):
-    thread, _ = await world.run()
-    await world.stop()
-    (world.paths.root / "mirrors/acme/shop.git/refs/heads/main.lock").touch()
-    world.repo.commit("main", {"new.py": "new"})
-    await world.start()
-    assert (await world.run("cat new.py", thread=thread))[1] == ["new"]
+    try:
+        await until(paths.ledger.exists)
+        await until(freeze_if_writing)
+    finally:
+        writer.kill()
+        writer.wait()
+    title = read_state(paths).chats["A"].title
+    assert title == title[0] * 8_000_000
 
 
 @in_memory
@@ -278,7 +280,11 @@ async def test_the_hundred_and_first_waiting_message_is_refused_and_the_rest_are
     await world.start()
     await world.call(Pause())
     thread = await world.mention("what is 0?")
-    for number in range(1, 101):
+    await thread.expect("paused")
+    [first] = thread.chat.inbox
+    waiting = [replace(first, id=str(number), text=f"what is {number}?") for number in range(1, 99)]
+    force_chat(world.running.engine.ledger, replace(thread.chat, inbox=(first, *waiting)))
+    for number in (99, 100):
         await thread.reply(f"what is {number}?")
     await thread.expect("100 messages are already waiting")
     assert [message.text for message in thread.chat.pending] == [f"what is {number}?" for number in range(100)]

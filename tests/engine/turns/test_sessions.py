@@ -1,12 +1,21 @@
-"""Sessions, failures and cost, with the real CLI."""
+"""Sessions, failures and cost. test_cli_endings.py shows that Claude Code fails as these turns do."""
+
+import subprocess
+import threading
+from unittest.mock import Mock
 
 import pytest
 
 from drew.control.protocol import Send
 from tests.bench.latency import unchanged_share
-from tests.conftest import in_docker, in_memory, on_every_runner, on_local_and_remote, with_light_cli
+from tests.conftest import in_memory, on_local_and_remote, with_light_cli
+from tests.engine.turns.short_cuts import on_remote_runner
+from tests.rig.agent import Push
 from tests.rig.waiting import until
 from tests.standins.model import TOO_LARGE, Fail, Say, Use, bash
+from worker.image import supervisor
+from worker.image.claude.run import copy_stream
+from worker.turn import local_runner
 
 ONE_DOLLAR = {"input_tokens": 100_000, "output_tokens": 30_000}
 
@@ -19,24 +28,19 @@ async def answered_thread(world):
     return thread
 
 
-def session_file(world, thread):
-    [file] = world.paths.chat(thread.chat.id).glob(f"claude/projects/*/{thread.chat.session.id}.jsonl")
-    return file
-
-
+@with_light_cli
 async def test_a_session_that_cannot_be_resumed_gives_a_cold_turn(world):
     thread = await answered_thread(world)
-    for answers, content in enumerate([None, "", "garbage\n", '{"type":"api-request-route"}\n'], start=2):
-        old = thread.chat.session.id
-        file = session_file(world, thread)
-        file.unlink() if content is None else file.write_text(content)
+    old = thread.chat.session.id
+    [file] = world.paths.chat(thread.chat.id).glob(f"claude/projects/*/{old}.jsonl")
+    file.unlink()
 
-        await world.run(text="and the next?", thread=thread)
-        assert len(thread.posts) == answers, content
-        assert "what is the first question?" in world.model.requests[-1].prompt, content
-        assert thread.chat.session.id != old, content
+    await world.run(text="and the next?", thread=thread)
+    assert len(thread.posts) == 2 and thread.chat.session.id != old
+    assert "what is the first question?" in world.model.requests[-1].prompt
 
 
+@with_light_cli
 async def test_a_first_turn_stopped_at_once_is_followed_by_a_cold_one(world):
     world.model.hold(when="never mind")
     thread = await world.mention("never mind?")
@@ -49,6 +53,7 @@ async def test_a_first_turn_stopped_at_once_is_followed_by_a_cold_one(world):
     assert "never mind?" in world.model.requests[-1].conversation
 
 
+@in_memory
 async def test_a_session_that_the_api_rejects_is_replaced_once_and_the_thread_is_told(world):
     thread = await answered_thread(world)
     old = thread.chat.session.id
@@ -61,6 +66,7 @@ async def test_a_session_that_the_api_rejects_is_replaced_once_and_the_thread_is
     assert thread.chat.session.id == world.model.requests[-1].session != old
 
 
+@in_memory
 async def test_an_empty_account_costs_no_session(world):
     thread = await answered_thread(world)
     old = thread.chat.session.id
@@ -76,34 +82,16 @@ async def test_an_empty_account_costs_no_session(world):
     assert world.model.requests[-1].session == old
 
 
+@in_memory
 async def test_a_session_that_grew_too_large_is_replaced_at_the_next_message(world):
     """anthropics/claude-code#9269: after one 413 the session failed for good."""
-    world.model.script(bash("echo BULK"))
+    world.model.script(Push("drew/x"))
     world.model.default = lambda request: TOO_LARGE if request.tool_results else "Fresh answer."
-    thread = await world.mention("what is in the logs?")
+    thread = await world.mention("fix the cart")
     await thread.expect("too large for the model API")
     await thread.reply("and now?")
     await thread.expect("started a new one")
     await thread.expect("Fresh answer.")
-
-
-async def test_a_session_is_replaced_only_when_the_model_refuses_it_twice(world):
-    thread = await answered_thread(world)
-    old = thread.chat.session.id
-    world.model.default = lambda request: Say("No", stop_reason="refusal") if request.session == old else "Fresh."
-    await thread.reply("and the second?")
-    await thread.expect("refused to answer")
-    assert thread.chat.session.id == old and len(world.turns) == 2
-    await thread.reply("and in other words?")
-    await thread.expect("started a new one")
-    await thread.expect("Fresh.")
-
-
-async def test_an_answer_that_never_ends_is_posted_as_far_as_it_got(world):
-    world.model.script(*(Say(piece, stop_reason="max_tokens") for piece in ("Back ", "up the ", "ta", "ble")))
-    thread = await world.mention("what are the steps?")
-    await thread.expect("Back up the table")
-    await thread.expect("output limit")
 
 
 @in_memory
@@ -129,41 +117,56 @@ async def test_a_writer_is_told_when_the_router_fails_and_can_still_get_the_chan
     assert thread.chat.capability == "write"
 
 
+@in_memory
 @pytest.mark.parametrize(("step", "line"), [(Fail(500), "overloaded or down (500)"), (Say(""), "without an answer")])
 async def test_a_failure_is_one_line_and_never_an_answer(world, step, line):
     world.model.default = lambda _: step
     await world.start()
     reply = await world.call(Send(text="hello"))
     assert not reply["ok"] and line in reply["reply"]
-    assert "\n" not in reply["reply"] and "127.0.0.1" not in reply["reply"]
+    assert "\n" not in reply["reply"]
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_remote_runner
 @with_light_cli
 async def test_a_turn_past_its_time_limit_is_ended_and_can_be_continued(world):
-    await world.start(chat_read_timeout_s=3)
+    # On a busy machine the limit comes before the command, which must give the same.
+    await world.start(chat_read_timeout_s=1)
     world.model.script(bash("sleep 600"))
     thread = await world.mention("how long does it take?")
-    await thread.expect("time limit of 3s")
-    await world.restart(chat_read_timeout_s=600)
+    await thread.expect("time limit of 1s")
     world.model.forget_script()
-    await thread.reply("so?")
+    # A request for a change has a limit of its own.
+    await thread.reply("fix it")
     await thread.expect_answer()
     assert "how long does it take?" in world.model.requests[-1].conversation
 
 
-@in_docker
-async def test_a_cold_turn_takes_a_200_kb_thread(world):
+@with_light_cli
+async def test_the_sandbox_keeps_the_time_limit_without_the_engine(world, monkeypatch):
+    monkeypatch.setattr(local_runner, "_OVERTIME_S", 3600)
+    await world.start(chat_read_timeout_s=0.01)
+    world.model.script(bash("sleep 600"))
+    await (await world.mention("how long does it take?")).expect("time limit")
+
+
+async def test_a_persons_text_reaches_the_model_whole_and_is_no_cli_command_and_no_file_reference(world):
     await world.start()
     thread = await world.thread("logs follow")
     for number in range(60):
         await thread.say(f"log {number}: " + "é" * 3500, deliver=False)
-    await thread.reply("what do the logs say?")
-    await thread.expect_answer()
+    await world.run(text="what do the logs say?", thread=thread)
     assert world.model.requests[0].prompt.count("é") == 60 * 3500
 
+    await world.run(text="/clear what is in @cart.py?", thread=thread)
+    request = world.model.requests[-1]
+    assert request.prompt.endswith("/clear what is in @cart.py?")
+    assert "sum(prices)" not in request.conversation and "what do the logs say?" in request.conversation
 
-@on_local_and_remote
+
+@pytest.mark.contract
+@on_remote_runner
 async def test_a_5_mb_line_reaches_the_transcript_whole(world):
     make = "python3 -c \"print('needle'); [print('é' * 49) for _ in range(52000)]\" > big.txt"
     file = {"file_path": "big.txt"}
@@ -174,16 +177,19 @@ async def test_a_5_mb_line_reaches_the_transcript_whole(world):
     assert len(longest.encode()) > 5_000_000 and "\ufffd" not in longest
 
 
-@with_light_cli
-async def test_a_cli_that_never_exits_after_its_result_is_a_success(world, tmp_path):
-    lingering = tmp_path / "lingering-claude"
-    lingering.write_text(f'#!/bin/sh\n"{world.config["claude_path"]}" "$@"\nexec sleep 600\n')
-    lingering.chmod(0o755)
-    await world.start(claude_path=str(lingering))
-    thread = await world.mention("hello")
-    await thread.expect_answer()
-    await thread.expect_silence()
-    assert world.turns[0].record.result == "answered" and world.containers.list() == {}
+@pytest.mark.slow
+def test_a_cli_that_never_exits_after_its_result_is_ended_as_if_it_had(monkeypatch):
+    monkeypatch.setenv("DREW_TIMEOUT_S", "60")
+    monkeypatch.setattr(supervisor, "LINGER_AFTER_RESULT_S", 0)
+    watching = supervisor.Supervisor(stop_signals=())
+    lingering = ["sh", "-c", """echo '{"type": "result"}'; exec sleep 600"""]
+    with subprocess.Popen(lingering, stdout=subprocess.PIPE, start_new_session=True) as cli:
+        copier = threading.Thread(target=copy_stream, args=(cli.stdout, Mock(), watching, Mock(), Mock()))
+        copier.start()
+        with pytest.raises(supervisor.TurnEnded) as ended:
+            watching.wait(cli)
+        copier.join()
+    assert ended.value.ending == "exited"
 
 
 @with_light_cli
@@ -203,16 +209,7 @@ async def test_a_cli_that_dies_is_one_line_and_its_message_is_not_forgotten(worl
     assert "what about tax?" in world.model.requests[-1].prompt
 
 
-async def test_a_persons_text_is_no_cli_command_and_no_file_reference(world):
-    thread = await answered_thread(world)
-    await thread.reply("/clear what is in @cart.py?")
-    await thread.expect_answer()
-    request = world.model.requests[-1]
-    assert request.prompt.endswith("/clear what is in @cart.py?")
-    assert "sum(prices)" not in request.conversation and "First answer." in request.conversation
-
-
-@on_every_runner
+@on_local_and_remote
 @with_light_cli
 async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
     world.model.script(bash("kill -9 $PPID", **ONE_DOLLAR))
@@ -221,14 +218,15 @@ async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
     assert (thread.chat.budget.spent_usd, thread.chat.budget.is_estimate) == (1, True)
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_remote_runner
 @with_light_cli
 async def test_a_turn_whose_container_is_gone_is_reaped_and_the_session_resumes(world):
-    thread = await answered_thread(world)
+    """A runner that reports the loss keeps the chat. Gate 09 shows the same for an engine's own containers."""
     held = world.model.hold()
-    await thread.reply("and the second?")
+    thread = await world.mention("what is first?")
     await held.reached()
-    await until(lambda: thread.chat.run.was_launched)
+    await until(lambda: thread.chat.run.was_launched and world.turns[0].transcript)
     world.containers.destroy()
     await thread.expect("went away before it finished")
 

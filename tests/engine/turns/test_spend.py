@@ -22,7 +22,7 @@ async def test_the_budget_that_is_left_bounds_a_running_turn(world):
     assert len(thread.posts) == 1 and len(world.model.requests) == 3
 
 
-@on_local_and_remote
+@on_process_runner
 async def test_a_second_claude_in_the_turn_is_counted_and_refused_at_the_cap(world):
     await world.start(chat_spend_cap_usd=1.5)
     second = "CLAUDE_CONFIG_DIR=~/second env -u CLAUDECODE $DREW_CLAUDE -p moonlighting </dev/null"
@@ -77,7 +77,7 @@ async def test_a_call_that_a_kill_of_the_engine_cuts_is_counted_as_a_small_estim
     await held.reached()
     await world.kill()
     held.release("After the kill.")
-    await world.start(as_process=True)
+    await world.start()
     await thread.expect("After the kill.")
     calls = [call for turn in world.turns for call in turn.record.model_calls]
     assert [call.estimated for call in calls] == [True, False]
