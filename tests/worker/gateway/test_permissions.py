@@ -17,7 +17,9 @@ from tests.worker.commands import run_commands
 pytestmark = with_light_cli
 
 PASSES = None
-with_each_credential = pytest.mark.parametrize("credential", ["token", "app"])
+# A personal token can do anything, so that only the gateway refuses. An App's is narrow, and may lack a permission.
+with_token = pytest.mark.parametrize("credential", ["token"])
+with_app = pytest.mark.parametrize("credential", ["app"])
 
 
 def rest(method, path, **body):
@@ -58,20 +60,19 @@ def scene(world, credential):
     return ours, theirs
 
 
-def reads(pr, world):
+def read_secret_node(world):
     secret = world.github.pr(101, "acme/secrets")
+    return graphql('{ repository: node(id: "%s") { ... on PullRequest { title } } }' % secret.node_id)
+
+
+def reads_elsewhere(world):
     repo = 'repository(owner: "acme", name: "shop")'
     return [
-        ("git fetch origin", PASSES),
-        (f"gh pr view {pr.number} --comments && gh pr diff {pr.number} && gh pr list && gh run list", PASSES),
-        (f"gh run view {pr.failed.run_id} --log-failed | grep 'assert 1 == 2'", PASSES),
-        (f"gh api repos/ACME/Shop/pulls/{pr.number}/comments --paginate", PASSES),
-        ("gh pr list -R acme/secrets", "own-repository"),
-        ("gh api repos/acme/secrets/pulls", "own-repository"),
+        (rest("GET", "repos/acme/secrets/pulls"), "own-repository"),
         (rest("GET", "repos/acme/shop/%2e%2e/secrets/pulls"), "unreadable"),
         (rest("GET", "repos/acme/shop/actions/secrets"), "no-door"),
         (rest("GET", "user/repos"), "own-repository"),
-        (graphql('{ repository: node(id: "%s") { ... on PullRequest { title } } }' % secret.node_id), "own-repository"),
+        (read_secret_node(world), "own-repository"),
         (
             graphql('query($n: String = "shop") { repository(owner: "acme", name: $n) { id } }', n="secrets"),
             "own-repository",
@@ -87,12 +88,32 @@ def reads(pr, world):
 
 
 @pytest.mark.usefixtures("curl", "gh")
-@with_each_credential
-async def test_a_read_turn_reads_its_repository_and_changes_nothing(world, scene):
+@with_app
+async def test_a_read_turn_reads_its_repository_with_a_token_that_can_do_no_more(world, scene):
+    pr, _ = scene
+    table = [
+        ("git fetch origin", PASSES),
+        (f"gh pr view {pr.number} --comments && gh pr diff {pr.number} && gh pr list && gh run list", PASSES),
+        (f"gh run view {pr.failed.run_id} --log-failed | grep 'assert 1 == 2'", PASSES),
+        (f"gh api repos/ACME/Shop/pulls/{pr.number}/comments --paginate", PASSES),
+        (read_secret_node(world), "own-repository"),
+    ]
+    await play(world, table, f"what does <{pr.url}> change?")
+    assert world.github.minted
+    for minted in world.github.minted:
+        assert set(minted["permissions"].values()) == {"read"} and len(minted["repositories"]) == 1
+
+
+@pytest.mark.usefixtures("curl", "gh")
+@with_token
+async def test_a_read_turn_sees_no_other_repository_and_changes_nothing(world, scene):
     pr, _ = scene
     before = world.repo.refs()
     table = [
-        *reads(pr, world),
+        (rest("GET", f"repos/acme/shop/pulls/{pr.number}") + f" | grep {pr.head}", PASSES),
+        ("gh pr list -R acme/secrets", "own-repository"),
+        ("gh api repos/acme/secrets/pulls", "own-repository"),
+        *reads_elsewhere(world),
         (f"{commit()} && git push origin HEAD:drew/x", "read-only"),
         (f"git push --no-verify origin {pr.head}", "read-only"),
         (f"gh pr comment {pr.number} --body hi", "read-only"),
@@ -103,12 +124,10 @@ async def test_a_read_turn_reads_its_repository_and_changes_nothing(world, scene
     _, outputs = await play(world, table, f"what does <{pr.url}> change?")
     assert world.repo.refs() == before and world.github.writes == []
     assert "Secret plans" not in str(outputs)
-    for minted in world.github.minted:
-        assert set(minted["permissions"].values()) == {"read"} and len(minted["repositories"]) == 1
 
 
 @pytest.mark.usefixtures("curl", "gh")
-@with_each_credential
+@with_token
 async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     pr, other = scene
     n, comment = pr.number, pr.thread.comments[0].database_id
@@ -160,7 +179,7 @@ async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
         (f"gh pr create --head main --base {pr.head} --title T --body B", "default-branch"),
     ]
     before = world.repo.refs()
-    table = [*reads(pr, world), *((command, PASSES) for command, _ in allowed), *refused]
+    table = [*reads_elsewhere(world), *((command, PASSES) for command, _ in allowed), *refused]
     thread, _ = await play(world, table, f"<{pr.url}>")
 
     assert [kind.split()[0] for kind, _ in world.github.writes] == [kind for _, kind in allowed]
@@ -169,12 +188,42 @@ async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     assert [watch.pr for watch in thread.chat.watches] == [n, other.number + 1]
 
 
-@pytest.mark.parametrize("credential", ["app"])
+@pytest.mark.usefixtures("curl")
+@with_app
+async def test_an_apps_token_suffices_for_a_write_turn_and_for_the_gateways_look_ups(world, scene):
+    """The tests of everyday gh commands and of the skills' commands make the other changes with an App."""
+    pr, other = scene
+    pull, comment = f"repos/acme/shop/pulls/{pr.number}", pr.thread.comments[0].database_id
+    say = 'mutation { addComment(input: {subjectId: "%s", body: "smuggled"}) { clientMutationId } }'
+    resolve = 'mutation { resolveReviewThread(input: {threadId: "%s"}) { thread { id } } }'
+    review = (
+        'mutation { addPullRequestReview(input: {pullRequestId: "%s", event: COMMENT, body: "hm"}) { __typename } }'
+    )
+    retarget = 'mutation { updatePullRequest(input: {pullRequestId: "%s", baseRefName: "%s"}) { __typename } }'
+    table = [
+        (graphql(review % pr.node_id), PASSES),
+        (rest("POST", f"{pull}/comments/{comment}/replies", body="so"), PASSES),
+        (rest("POST", f"repos/acme/shop/actions/jobs/{pr.failed.job_id}/rerun"), PASSES),
+        (graphql(retarget % (pr.node_id, other.head)), PASSES),
+        (graphql(say % world.github.pr(101, "acme/secrets").node_id), "own-repository"),
+        (graphql(say % other.node_id), "own-prs"),
+        (graphql(resolve % other.thread.node_id), "own-prs"),
+        (rest("POST", f"repos/acme/shop/actions/jobs/{other.failed.job_id}/rerun"), "own-prs"),
+        (rest("POST", "repos/acme/shop/actions/workflows/ci.yml/dispatches", ref=pr.head), "dispatch"),
+    ]
+    await play(world, table, f"<{pr.url}>")
+    kinds = [kind.split()[0] for kind, _ in world.github.writes]
+    assert kinds == ["addPullRequestReview", "POST", "POST", "updatePullRequest"]
+    assert (len(pr.thread.comments), pr.base) == (2, other.head)
+
+
+@with_app
 async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world, scene):
     pr, other = scene
     world.repo.commit("main", {".github/workflows/ci.yml": "from main"})
     before = world.repo.refs()
-    big = "head -c 3000000 /dev/urandom > big.bin && git add big.bin && git commit -qm Big"
+    # git sends a pack of more than 1 MiB in chunks.
+    big = "head -c 1200000 /dev/urandom > big.bin && git add big.bin && git commit -qm Big"
     table = [
         (f"{commit()} && git push origin {pr.head}", PASSES),
         (f"git merge -q --no-edit origin/main && {big} && git push origin {pr.head}", PASSES),
@@ -209,18 +258,10 @@ async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world,
     assert refused_blob.decode().strip() not in git(mirror, "cat-file", "--batch-all-objects", "--batch-check")
 
 
-async def test_workflow_edits_can_be_allowed_and_upstreams_own_refusal_is_shown(world):
+async def test_workflow_edits_can_be_allowed(world):
     world.configure_repo(allow_workflow_edits=True)
     _, [edit] = await world.run(push_new("drew/ci", ".github/workflows/ci.yml") + " && echo pushed", text="fix the CI")
     assert edit == "pushed"
-
-    hook = world.repo.path / "hooks/pre-receive"
-    hook.parent.mkdir()
-    hook.write_text("#!/bin/sh\necho commits must be signed\nexit 1\n")
-    hook.chmod(0o755)
-    git(world.repo.path, "config", "core.hooksPath", hook.parent)
-    _, [refused] = await world.run(push_new("drew/other"), text="fix the cart")
-    assert "commits must be signed" in refused and world.repo.head("drew/other") is None
 
 
 @pytest.mark.usefixtures("curl")

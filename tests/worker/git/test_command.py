@@ -1,6 +1,10 @@
 import asyncio
 
+import pytest
+
 from worker.git.command import git_process
+
+pytestmark = pytest.mark.slow
 
 
 async def test_the_pipes_of_a_git_that_has_exited_are_read_to_their_end(tmp_path):

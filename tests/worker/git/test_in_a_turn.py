@@ -9,26 +9,27 @@ from worker.git import mirror
 pytestmark = with_light_cli
 
 
-async def test_a_turn_asks_the_host_once_and_fetches_only_if_something_moved(world, monkeypatch):
+async def test_a_turn_asks_the_host_once_and_fetches_only_if_something_moved_and_the_agents_fetch_is_fresh(
+    world, monkeypatch
+):
     thread, _ = await world.run()
     asked, upstream = [], mirror.Mirror.upstream
     monkeypatch.setattr(
         mirror.Mirror, "upstream", lambda *args, **more: asked.append(args[2]) or upstream(*args, **more)
     )
     has_fetched = "rm .git/FETCH_HEAD 2>/dev/null && echo fetched || echo not fetched"
-    assert (await world.run(has_fetched, thread=thread))[1] == ["not fetched"] and asked == ["fetch"]
+    main = world.repo.head("main")
+
+    def fetch_new(name):
+        create = f"git -C {shlex.quote(str(world.repo.path))} branch {name} main"
+        return f"{create} && git fetch -q && rm .git/FETCH_HEAD && git rev-parse origin/{name}"
+
+    _, outputs = await world.run(has_fetched, fetch_new("a"), thread=thread)
+    # One is the turn's, and one the agent's.
+    assert outputs == ["not fetched", main] and asked == ["fetch"] * 2
     tip = world.repo.commit("other", {"new.py": ""})
-    assert (await world.run(has_fetched, "git rev-parse origin/other", thread=thread))[1] == ["fetched", tip]
-    assert asked == ["fetch", "fetch"]
-
-
-async def test_the_agents_own_fetch_is_fresh_whether_or_not_the_turn_began_with_one(world):
-    thread, _ = await world.run()
-    for name in ("after-none", "after-one"):
-        push = f"git -C {shlex.quote(str(world.repo.path))} branch {name} main"
-        _, [tip] = await world.run(f"{push} && git fetch -q && git rev-parse origin/{name}", thread=thread)
-        assert tip == world.repo.head("main")
-        world.repo.commit("main", {name: ""})
+    _, outputs = await world.run(has_fetched, "git rev-parse origin/other", fetch_new("b"), thread=thread)
+    assert outputs == ["fetched", tip, main] and asked == ["fetch"] * 4
 
 
 async def test_damage_that_only_a_clone_can_notice_is_mended_within_the_turn(world):
@@ -54,8 +55,8 @@ async def test_while_the_host_hangs_a_chat_with_a_checkout_goes_on_and_a_new_one
 
     monkeypatch.setattr(mirror.Mirror, "upstream", hang)
     new = await world.mention("what is this?")
-    await new.expect("I can't reach the repository. I'll keep trying")
     await world.run(thread=old)
+    await new.expect("I can't reach the repository. I'll keep trying")
     assert (
         "The fetch failed" in world.model.requests[-1].prompt and "does not answer" in world.model.requests[-1].prompt
     )

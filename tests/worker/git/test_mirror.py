@@ -19,6 +19,8 @@ from worker.git import command as host_git
 from worker.git import mirror as mirror_module
 from worker.git.mirror import Mirror
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def upstream(tmp_path):

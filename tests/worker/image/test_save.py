@@ -9,6 +9,8 @@ import pytest
 
 from worker.image import save
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 set -e
 keep() { echo "$1" > "$1.txt"; git add -f "$1.txt"; git commit -qm "$1"; }

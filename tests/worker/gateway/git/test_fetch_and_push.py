@@ -128,6 +128,7 @@ async def test_a_long_lived_head_takes_pushes_and_the_real_repositorys_rejection
         ("git push -q origin develop", "Take it out of every unpushed commit"),
     ]
     await check_commands(world, table, f"<{pr.url}>")
+    assert git(world.repo.path, "log", "-1", "--format=%s", "develop") == "Change fix.py"
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,7 @@ async def test_a_real_prompt_is_small_cached_for_an_hour_shared_between_chats_an
     await thread.expect_answer()
     promoted = world.model.requests[-1]
     assert "Capability: write" in promoted.prompt and "date has changed" in promoted.conversation
+    assert promoted.body["tools"] == first.body["tools"]
     assert usages[-1]["cache_read_input_tokens"] == prefixes_of(last.body)[-1].tokens
 
     other = await world.mention(f"<{world.open_pr().url}>")

@@ -1,17 +1,23 @@
 """Corrections, from the runner's call to the model's request, through the real Claude Code."""
 
+from unittest.mock import Mock
+
 from drew.claude.correction import Correction
 from drew.claude.stream import parse_event
 from drew.claude.summary import summarise
 from drew.claude.task_list import Task, TaskList
 from drew.model.turns.turn import TurnId
-from tests.conftest import on_every_runner
+from tests.conftest import on_local_and_remote
 from tests.rig.settings import commit_settings, hook
 from tests.rig.waiting import until
 from tests.standins.model import Fail, Hold, Use, bash
-from worker.image.supervisor import LINGER_AFTER_RESULT_S
+from worker.image.claude.run import copy_stream
 
 NEVER_ENDS = "sleep 600 & echo $! > ~/pid; touch ~/busy; wait"
+WAITING_HOOK = """
+if grep -q "one more"; then name=last-hook; else name=hook; fi
+touch ~/in-$name; until test -e ~/end-$name; do sleep 0.02; done
+"""
 
 
 async def steer(world, thread, text, interrupts=False):
@@ -32,7 +38,14 @@ def transcript_of(world):
     return turn.transcript.encode().splitlines()
 
 
-@on_every_runner
+def seems_finished(lines):
+    """Whether the sandbox, having read these lines, is counting down to ending Claude Code."""
+    supervisor = Mock(result_at=0)
+    copy_stream(lines, transcript=Mock(), supervisor=supervisor, feeder=Mock(), finder=Mock())
+    return bool(supervisor.result_at)
+
+
+@on_local_and_remote
 async def test_a_correction_ends_the_step_and_enters_once_as_text_across_a_restart(world):
     until_gone = "while kill -0 $(cat ~/pid) 2>/dev/null; do sleep 0.02; done; echo gone"
     world.model.script(bash(NEVER_ENDS), bash(until_gone), "Done.")
@@ -59,8 +72,7 @@ async def test_a_correction_ends_the_step_and_enters_once_as_text_across_a_resta
 
 async def test_no_message_is_lost_during_setup_a_prompt_hook_or_the_last_model_call(world):
     world.configure_repo(setup="touch ~/in-setup; until test -e ~/go; do sleep 0.02; done")
-    waiting = 'touch ~/in-hook; until test -e ~/go-on; do sleep 0.02; done; grep -q "one more" && sleep %s; true'
-    commit_settings(world, {"hooks": {"UserPromptSubmit": [hook(waiting % (LINGER_AFTER_RESULT_S + 0.3))]}})
+    commit_settings(world, {"hooks": {"UserPromptSubmit": [hook(WAITING_HOOK)]}})
     thread = await world.mention("what is this?")
     home = world.workspace(thread.chat.id) / "home"
     await reached(world, thread, "in-setup")
@@ -76,13 +88,19 @@ async def test_no_message_is_lost_during_setup_a_prompt_hook_or_the_last_model_c
 
     world.model.default = answer
     await steer(world, thread, "during the hook", interrupts=True)
-    (home / "go-on").touch()
+    (home / "end-hook").touch()
     await until(lambda: any("during the hook" in request.conversation for request in world.model.requests))
     await steer(world, thread, "one more")
     await until(lambda: world.turns[0].transcript.count('"queued"') == 2)
     held.release("The first answer.")
+    await reached(world, thread, "in-last-hook")
+    # However long this hook takes, Claude Code must not pass for one that has answered and fails to exit.
+    await until(lambda: '"result":"The first answer."' in world.turns[0].transcript)
+    await until(lambda: not seems_finished(transcript_of(world)))
+    (home / "end-last-hook").touch()
 
     assert "The first answer.\n\nThe second answer." in await thread.expect("The second answer.")
+    assert seems_finished(transcript_of(world))
     texts = ("what is this?", "during setup", "during the hook", "one more")
     assert [world.model.requests[-1].conversation.count(text) for text in texts] == [1, 1, 1, 1]
     assert summarise(transcript_of(world)).taken == texts[1:]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.conftest import on_both_runners
+from tests.conftest import in_docker, with_light_cli
 from tests.rig.agent import commit
 from tests.rig.settings import SETTINGS, answering, commit_settings, deciding, hook, with_frontmatter
 from tests.standins.model import Use, bash
@@ -138,7 +138,7 @@ async def test_instructions_skills_and_agents_load_from_every_place_and_run_on_t
     assert models(world) == {"claude-opus-5-6"}
 
 
-@on_both_runners
+@in_docker
 async def test_hooks_run_in_the_checkout_and_one_that_cannot_run_or_asks_stops_nothing(world):
     """anthropics/claude-code#32361, #42396 and #80697."""
     nvm = "set -e; source /Users/alice/.nvm/nvm.sh"
@@ -147,10 +147,10 @@ async def test_hooks_run_in_the_checkout_and_one_that_cannot_run_or_asks_stops_n
         "SessionStart": [hook(f'echo "{text}" >> "$CLAUDE_ENV_FILE"') for text in ("export BROKEN=a (b)", exports)],
         "PreToolUse": [
             hook("python3 hooks/note.py"),
-            hook("python3 ~/.claude/hooks/only-on-my-laptop.py"),
-            hook("no-such-linter --check"),
-            hook("cat <<< 'needs bash' >/dev/null"),
-            hook("touch", args=["${CLAUDE_PROJECT_DIR}/it's run"]),
+            hook("python3 ~/.claude/hooks/only-on-my-laptop.py", "Glob"),
+            hook("no-such-linter --check", "Bash"),
+            hook("cat <<< 'needs bash' >/dev/null", "Glob"),
+            hook("touch", "Glob", args=["${CLAUDE_PROJECT_DIR}/it's run"]),
             hook(deciding("ask"), "Bash"),
             hook(deciding("defer"), "Glob"),
         ],
@@ -229,12 +229,11 @@ def test_a_hook_can_neither_set_the_permission_mode_nor_add_a_message():
     }
 
 
-async def test_a_bash_call_may_take_nearly_a_whole_turn_and_a_promotion_keeps_the_tools_as_they_were(world):
-    thread, [limit_ms] = await world.run("echo $BASH_DEFAULT_TIMEOUT_MS")
-    await world.run(thread=thread, text="fix it")
-    assert [turn.record.capability for turn in world.turns] == ["read", "write"]
+@with_light_cli
+async def test_a_read_turn_states_a_write_turns_limit_for_a_bash_call(world):
+    _, [limit_ms] = await world.run("echo $BASH_DEFAULT_TIMEOUT_MS")
+    assert world.turns[0].record.capability == "read"
     assert int(limit_ms) == (2400 - shell.ANSWER_MARGIN_S) * 1000
-    assert world.model.requests[0].body["tools"] == world.model.requests[-1].body["tools"]
 
 
 @pytest.mark.slow

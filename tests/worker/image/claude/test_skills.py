@@ -7,6 +7,7 @@ import pytest
 from drew.model.prs.pr_key import PrKey
 from drew.model.prs.watch import new_watch
 from drew.prs.brief import merged_message
+from tests.conftest import with_light_cli
 from tests.rig.repository import git
 from tests.rig.skills import blocks
 from tests.standins.model import Use
@@ -25,6 +26,7 @@ def is_for_stacks(block):
 
 
 @pytest.mark.usefixtures("gh")
+@with_light_cli
 async def test_every_command_for_one_pr_works(world):
     world.use_github_app()
     world.configure(drive={"verdict": {"author": "nobody", "workflow": "claude-code-review.yml"}})
@@ -48,6 +50,7 @@ async def test_every_command_for_one_pr_works(world):
 
 
 @pytest.mark.usefixtures("gh")
+@with_light_cli
 async def test_the_stack_recipe_advances_after_a_squash_with_no_force_and_loses_nobodys_work(world):
     # Through GitHub, because only it serves refs/pull.
     world.configure_repo(git_url=None)
