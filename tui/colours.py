@@ -6,10 +6,12 @@ from rich.text import Text
 from textual.app import App
 from textual.color import Color
 
+from drew.model.prs.watch import FIXING, WAITS_FOR_PERSON
 from drew.text import printable
 
-PHASE_COLOURS = {
-    **dict.fromkeys(("conflict", "red", "changes_requested", "held"), "error"),
+# A phase in which someone has to act is an error, unless a later row says otherwise.
+PHASE_COLOURS: dict[str, str] = {
+    **dict.fromkeys((*FIXING, *WAITS_FOR_PERSON), "error"),
     **dict.fromkeys(("comments", "ci"), "warning"),
     **dict.fromkeys(("ready", "queue"), "success"),
 }

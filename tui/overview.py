@@ -9,7 +9,7 @@ from drew.model.activity import BackingOff, Running, Waiting
 from drew.model.chat import Chat
 from drew.model.front_ends.origin import GitHubThread
 from drew.model.message import OPERATOR
-from drew.model.prs.watch import Watch
+from drew.model.prs.watch import WAITS_FOR_PERSON, Watch
 from drew.permissions.budgets.spend import running_cost_usd
 from drew.prs.drive import next_step
 from drew.text import duration
@@ -46,7 +46,7 @@ def attention(chat: Chat) -> Attention | None:
     if chat.needs_person:
         return Attention("asked", f"DREW has asked {requester(chat)} for a decision.")
     for watch in sorted(chat.watches, key=lambda watch: watch.phase == "ready"):
-        if watch.phase in ("held", "ready") and not watch.unreadable_said:
+        if watch.phase in WAITS_FOR_PERSON and not watch.unreadable_said:
             return Attention(str(watch.phase))
         if watch.needs_person:
             return Attention("stuck")

@@ -12,7 +12,7 @@ from drew.model.front_ends.origin import SlackThread, Terminal
 from drew.model.message import github_author
 from drew.model.posts.my_work import MyWork, Need, WorkItem
 from drew.model.posts.prs import PrLink
-from drew.model.prs.watch import Watch
+from drew.model.prs.watch import WAITS_FOR_PERSON, Watch
 from drew.model.state import State
 from drew.permissions.in_force import channel_refusal, suspension_of
 from drew.permissions.reach import repos_of_channel
@@ -137,4 +137,4 @@ def _need_of_chat(chat: Chat) -> Need | None:
 def _need_of_watch(watch: Watch) -> Need | None:
     if not watch.needs_person:
         return None
-    return "decision" if watch.phase in ("held", "ready") and not watch.unreadable_said else "stuck"
+    return "decision" if watch.phase in WAITS_FOR_PERSON and not watch.unreadable_said else "stuck"

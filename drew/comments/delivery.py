@@ -13,6 +13,7 @@ from drew.model.posts.commands import NowWatching
 from drew.model.posts.post import Post
 from drew.model.posts.prs import HandsOffChanged, PhaseChanged, ReviewReminder
 from drew.model.posts.turns import Answer, File, FilesNotSent, StepsVetoed, TurnFailed
+from drew.model.prs.watch import FINAL
 from drew.model.state import State
 from drew.text import text_digest
 
@@ -73,7 +74,7 @@ def is_worth_a_comment(delivery: Delivery) -> bool:
         case _ if delivery.settles:
             return True
         case PhaseChanged() as line:
-            return bool(line.requester) or line.detail.phase in ("merged", "closed")
+            return bool(line.requester) or line.detail.phase in FINAL
         case NowWatching() | HandsOffChanged():
             return False
     return True

@@ -6,7 +6,7 @@ from typing import get_args
 from drew.model.activity import BackingOff, Running, Waiting, WaitReason
 from drew.model.chat import Chat
 from drew.model.health import HealthCheck
-from drew.model.prs.watch import Phase
+from drew.model.prs.watch import FINAL, Phase
 from drew.model.state import State
 from drew.prs.watch_turns import due_watch
 
@@ -58,7 +58,7 @@ def longest_wait_s(state: State, now: float) -> float:
 
 def watches_by_phase(state: State) -> dict[str, int]:
     phases = [watch.phase for chat in state.chats.values() for watch in chat.watches]
-    return {phase: phases.count(phase) for phase in get_args(Phase) if phase not in ("merged", "closed")}
+    return {phase: phases.count(phase) for phase in get_args(Phase) if phase not in FINAL}
 
 
 def services_up(checks: Mapping[str, HealthCheck]) -> dict[str, bool]:

@@ -20,7 +20,9 @@ from drew.model.posts.prs import (
 )
 from drew.model.prs.pr_key import PrKey
 from drew.model.prs.watch import (
+    FINAL,
     FIXING,
+    WAITS_FOR_PERSON,
     Announced,
     CheckLink,
     DriveState,
@@ -80,7 +82,7 @@ def observe(chat: Chat, key: PrKey, pr: Snapshot, is_current: bool, config: Conf
         # The branch may have been renamed.
         chat = with_work_in(chat, watch.repo, branch=pr.branch)
     watch = replace(_with_phase(pr, evidence, authors, now), overview=overview_of(pr, watch, work))
-    if evidence.phase in ("merged", "closed"):
+    if evidence.phase in FINAL:
         return _end_watch(chat, watch, pr, config, now)
     if watch.offer and not watch.offer.base:
         watch = replace(watch, offer=replace(watch.offer, base=pr.base))
@@ -233,7 +235,7 @@ def check_out_of_attempts(watch: Watch, config: Config) -> str:
 def _is_news(watch: Watch, evidence: PhaseEvidence, is_current: bool, now: float) -> bool:
     last = watch.announced
     has_new_head = last.head != watch.head.oid
-    if evidence.phase in ("held", "ready"):
+    if evidence.phase in WAITS_FOR_PERSON:
         # GitHub says BLOCKED for a moment when the last check finishes.
         may_be_brief = evidence.cause in ("unknown", "workflow") and now - watch.phase_since < _BRIEFLY_BLOCKED_S
         is_retargeted = bool(watch.offer and watch.detail and watch.offer.base != watch.detail.base)
@@ -251,7 +253,7 @@ def _phase_line(chat: Chat, watch: Watch, config: Config) -> PhaseChanged:
     return PhaseChanged(
         link_to(watch),
         watch.detail,
-        requester=chat.requester if watch.phase in ("held", "ready") else "",
+        requester=chat.requester if watch.phase in WAITS_FOR_PERSON else "",
         offers_merge=watch.phase == "ready" and can_be_approved,
         has_open_question=watch.phase == "ready" and chat.question is not None,
     )
@@ -264,7 +266,7 @@ def _announce(chat: Chat, watch: Watch, evidence: PhaseEvidence, config: Config,
         return with_offer(chat, watch, line, now)
     # With merging turned off since, the offer would keep making its retarget news.
     is_void = watch.phase == "ready" and watch.offer and not watch.offer.approved_by
-    chat = queue_post(chat, line) if watch.phase in ("held", "ready") else _with_news(chat, line)
+    chat = queue_post(chat, line) if watch.phase in WAITS_FOR_PERSON else _with_news(chat, line)
     return with_watch(chat, replace(watch, offer=None) if is_void else watch)
 
 

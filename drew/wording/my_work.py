@@ -1,7 +1,7 @@
 """The words of a person's list of work."""
 
 from drew.model.posts.my_work import Doing, MyWork, Need, WorkItem
-from drew.model.prs.watch import Phase
+from drew.wording.prs.phases import NOT_READ_YET, words_of
 from drew.wording.prs.watches import pr_link
 from drew.wording.text import Bold, Link, Text, joined
 
@@ -10,22 +10,6 @@ AS_OF_OPENING = "As of when you opened this tab. A chat leaves the list when it 
 NOT_SERVED = "I work only with full members of this workspace, so there is nothing to show here."
 _HOW_TO_START = "Mention me with a question, a pull request link or a change to make, and it shows up here."
 
-_PHASES: dict[Phase | None, str] = {
-    None: "has not been read yet",
-    "merged": "is merged",
-    "closed": "is closed",
-    "queue": "is in the merge queue",
-    "draft": "is a draft",
-    "conflict": "has a conflict",
-    "red": "is red",
-    "changes_requested": "has changes requested",
-    "comments": "has new feedback",
-    "ci": "waits for its checks",
-    "stacked": "waits for the pull request below it",
-    "review": "waits for a review",
-    "held": "is held",
-    "ready": "is ready to merge",
-}
 _NEEDS: dict[Need | None, str] = {
     "answer": "waits for your answer",
     "cap": "has reached its spend cap",
@@ -73,4 +57,5 @@ def _row(item: WorkItem) -> Text:
         return name, " · ", _NEEDS.get(item.need, _DOING[item.doing]), limit
     label = ", and has the label drew:hands-off" if item.hands_off else ""
     stuck = ", and is stuck" if item.need == "stuck" else ""
-    return name, " · ", pr_link(item.pr), " ", _NEEDS.get(item.need, _PHASES[item.phase]), stuck, label
+    phase = words_of(item.phase).short if item.phase else NOT_READ_YET
+    return name, " · ", pr_link(item.pr), " ", _NEEDS.get(item.need, phase), stuck, label

@@ -20,7 +20,12 @@ Phase = Literal[
     "held",
     "ready",
 ]
+# These start a turn.
 FIXING: tuple[Phase, ...] = ("conflict", "red", "changes_requested", "comments")
+# These get a line that mentions the requester, and count as waiting on that person.
+WAITS_FOR_PERSON: tuple[Phase, ...] = ("held", "ready")
+# These end the watch.
+FINAL: tuple[Phase, ...] = ("merged", "closed")
 # To one reviewer, about one pull request.
 MOST_REMINDERS = 3
 
@@ -218,7 +223,7 @@ class Watch(Stored, frozen=True, kw_only=True):
     @property
     def needs_person(self) -> bool:
         asked = self.drive.gave_up or self.fingerprint in self.drive.escalated
-        return bool(asked or self.unreadable_said or self.phase in ("held", "ready"))
+        return bool(asked or self.unreadable_said or self.phase in WAITS_FOR_PERSON)
 
 
 class PrBranch(Stored, frozen=True):

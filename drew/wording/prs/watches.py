@@ -26,60 +26,8 @@ from drew.model.posts.prs import (
 from drew.model.posts.turns import ErrorText
 from drew.model.prs.watch import MOST_REMINDERS, CheckLink, PhaseDetail
 from drew.text import count, duration, one_line
+from drew.wording.prs.phases import NOT_READ_YET, words_of
 from drew.wording.text import Link, Text, joined, mention
-
-# By phase and cause.
-_SENTENCES = {
-    ("merged", ""): "is merged",
-    ("closed", ""): "was closed without merging, so I have stopped watching it",
-    ("closed", "branch_gone"): (
-        "was closed without merging, and its branch was renamed or deleted, so I have stopped watching it"
-    ),
-    ("queue", ""): "is in the merge queue",
-    ("draft", ""): "is a draft, so I'll leave it alone until it is marked ready",
-    ("conflict", ""): "conflicts with {base}",
-    ("conflict", "ejected"): "was taken out of the merge queue, because it conflicts with what is ahead of it",
-    ("conflict", "behind"): "is behind {base}, and must be up to date to merge",
-    ("red", ""): "is red: {checks} failed",
-    ("red", "running"): "is red: {checks} failed, and I'll look once the run is over",
-    ("red", "ejected"): "was taken out of the merge queue, because {checks} failed there",
-    ("changes_requested", ""): "has changes requested by {names}{first_comment}",
-    ("comments", ""): "has new feedback from {names}{first_comment}",
-    ("ci", "running"): "is waiting for {checks} to finish",
-    ("ci", "settling"): "has a new commit, and is waiting for its checks to start",
-    ("ci", "expected"): "is waiting for {checks}, required but not reported yet",
-    ("ci", "verdict"): "is waiting for the verdict of {names} on this commit",
-    ("stacked", ""): "is stacked on {names}, and waits for that to merge",
-    ("review", ""): "is waiting for a review from {names}",
-    ("held", "approval"): "is held: someone has to approve {checks}",
-    ("held", "ejected"): "is held: it was taken out of the merge queue ({names}), and someone has to put it back",
-    ("held", "base_gone"): "is held: its base is still {base}, though {names} is no longer open",
-    ("held", "draft"): "is held: it is still a draft",
-    ("held", "review_required"): "is held: it needs an approving review, and nobody has been asked for one",
-    ("held", "own_approval"): (
-        "is held: {names} asked for this change, so that approval does not count. "
-        "It needs {approvals} from someone else"
-    ),
-    ("held", "own_approval_uncounted"): (
-        "is held: {names} asked for this change, and I cannot tell whether GitHub's rules are met without that "
-        "approval. Dismiss it, so that only other people's are counted"
-    ),
-    ("held", "unmapped_requester"): (
-        "is held: it is approved by {names}, but I do not know the GitHub login of everyone who asked for it, and "
-        "their own approval does not count. Have them added to `[people]` in my config and restart me{or_approvals}, "
-        "or merge it on GitHub if someone else did approve"
-    ),
-    ("held", "changes_requested"): "is held: an earlier request for changes still blocks it, until it is dismissed",
-    ("held", "threads"): "is held: GitHub blocks it, and it has {threads}",
-    ("held", "unreadable"): "may be ready, but GitHub does not let me read its {names}. `drew doctor` says why",
-    ("held", "workflow"): (
-        "is held: GitHub blocks it and does not say why. It edits a workflow, so it may be blocked only for me, "
-        "if my token lacks the `workflows` permission"
-    ),
-    ("held", "unknown"): "is held: GitHub blocks it and does not say why",
-    ("ready", ""): "is ready to merge",
-}
-
 
 _MERGE_OFFER = " React with :white_check_mark: within 24 hours, and I'll merge this commit."
 
@@ -140,7 +88,7 @@ def pr_link(pr: PrLink) -> Link:
 def phase_words(detail: PhaseDetail | None) -> Text:
     """The rest of a sentence that starts with the pull request."""
     if detail is None:
-        return "has not been read yet"
+        return NOT_READ_YET
     if detail.words:
         return detail.words
     approvals = count(detail.missing_approvals, "more approval")
@@ -155,7 +103,7 @@ def phase_words(detail: PhaseDetail | None) -> Text:
         "or_approvals": f", get {approvals}" if detail.missing_approvals else "",
         "first_comment": (" (", linked("read it", detail.comment_url), ")") if detail.comment_url else "",
     }
-    pieces = Formatter().parse(_SENTENCES[detail.phase, detail.cause])
+    pieces = Formatter().parse(words_of(detail.phase).by_cause[detail.cause])
     return tuple((words, fields[field] if field else "") for words, field, _, _ in pieces)
 
 
