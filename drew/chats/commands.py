@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,11 +15,13 @@ from drew.model.chat import Chat
 from drew.model.message import Message
 from drew.model.posts.commands import (
     Cancelled,
+    CommandName,
     CommandReply,
     Dropped,
     Help,
     RepoStatus,
     SchedulesAreElsewhere,
+    ScheduleVerb,
     Status,
     StopTooLate,
     TurnStopped,
@@ -36,11 +38,9 @@ from drew.text import one_line
 from drew.turns.questions import retired
 from drew.turns.stages import stopping
 
-ScheduleVerb = Literal["schedules", "unschedule", "pause schedule", "resume schedule"]
-
 
 class Command(Struct, frozen=True):
-    name: Literal["stop", "stop watching", "cancel", "status", "help", ScheduleVerb]
+    name: CommandName
     pr: int = 0
     # The full or short name that came with the number, in lower case.
     repo: str = ""

@@ -1,11 +1,17 @@
-"""The replies to commands."""
+"""Each command's help, the replies to commands, and what is left of those where anyone can read."""
 
 from collections.abc import Iterable
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from drew.model.posts.commands import (
     Cancelled,
     CapRaised,
+    CommandName,
     CommandReply,
+    Dropped,
     Help,
     NowWatching,
     SchedulesAreElsewhere,
@@ -22,7 +28,7 @@ from drew.wording.access import restriction_words
 from drew.wording.prs.watches import phase_words, pr_link
 from drew.wording.text import Bold, Quote, Text, joined
 
-_HELP: Text = (
+_SLACK_INTRODUCTION: Text = (
     Bold("I'm DREW, a Claude Code session that lives in this thread."),
     """ Mention me with:
 • a question, with or without a pull request link: I read the code and answer
@@ -33,20 +39,72 @@ _HELP: Text = (
 • a task and a time, as in “every Monday at 9, …”: I propose a schedule
 • a correction that begins “stop,”, “wait”, “no,” or “actually”: it interrupts my turn
 
-Commands, each as a whole message:
-• `stop` ends the running turn and drops waiting messages
-• `stop watching` drops every watch, and `stop watching #12` that one
-• `cancel` does both, and closes this chat
-• `status` shows the watches, the spend and what is running
-• `schedules` lists this channel's schedules and triggers
-• `pause NAME` and `resume NAME` stop and start one, and `unschedule NAME` removes a schedule""",
+Commands, each as a whole message:""",
 )
+_GITHUB_INTRODUCTION: Text = (
+    Bold("I'm DREW, a coding agent."),
+    """ If you have write access, begin a comment with `/drew` and go on with:
+• a question: I read the code and answer where you asked
+• a change to make: I push it to this pull request, or open one for this issue, and watch it until it can merge
+• “review, don't push”: I only comment on this pull request, as I do on a fork's
+
+The label `drew` on an issue asks me to fix it. Commands, each as a whole comment:""",
+)
+
+
+class _HelpLine(Struct, frozen=True, kw_only=True):
+    """A front end whose line is empty does not list the command."""
+
+    slack: str
+    github: str
+
+
+def _help_line(name: CommandName) -> _HelpLine:
+    match name:
+        case "stop":
+            return _HelpLine(
+                slack="`stop` ends the running turn and drops waiting messages",
+                github="`/drew stop` ends the running turn and drops waiting messages",
+            )
+        case "stop watching":
+            return _HelpLine(
+                slack="`stop watching` drops every watch, and `stop watching #12` that one",
+                github="`/drew stop watching` drops every watch, and `/drew stop watching #12` that one",
+            )
+        case "cancel":
+            return _HelpLine(
+                slack="`cancel` does both, and closes this chat",
+                github="`/drew cancel` does both, and closes this chat",
+            )
+        case "status":
+            return _HelpLine(
+                slack="`status` shows the watches, the spend and what is running",
+                github="`/drew status` shows the watches and what is running",
+            )
+        case "schedules":
+            return _HelpLine(slack="`schedules` lists this channel's schedules and triggers", github="")
+        case "pause schedule":
+            return _HelpLine(
+                slack="`pause NAME` and `resume NAME` stop and start one, and `unschedule NAME` removes a schedule",
+                github="",
+            )
+        case "help" | "resume schedule" | "unschedule":
+            return _HelpLine(slack="", github="")
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "".join(f"\n• {line}" for line in lines if line)
+
+
+_HELP_LINES = [_help_line(name) for name in get_args(CommandName)]
+_SLACK_HELP: Text = (_SLACK_INTRODUCTION, _bullets(line.slack for line in _HELP_LINES))
+GITHUB_HELP: Text = (_GITHUB_INTRODUCTION, _bullets(line.github for line in _HELP_LINES))
 
 
 def command_reply(reply: CommandReply) -> Text:
     match reply:
         case Help():
-            return _HELP
+            return _SLACK_HELP
         case Status():
             return _status(reply)
         case TurnStopped():
@@ -77,6 +135,39 @@ def command_reply(reply: CommandReply) -> Text:
             return "Schedules are listed and changed in their Slack channel, or with `drew schedules`."
         case CapRaised():
             return f"This chat's spend cap is now {usd(reply.cap_usd)}."
+
+
+def public_reply(reply: CommandReply, repo: str, is_from_elsewhere: bool) -> "Text | None":
+    """What the public `repo` is shown of a reply. With None, it is told only that DREW could not do all of that.
+
+    `is_from_elsewhere` says that the chat does not live on GitHub, and so may know other repositories.
+    There is no catch-all case, so that mypy asks for a decision about each new reply.
+    """
+    match reply:
+        case Help():
+            return GITHUB_HELP
+        case Status():
+            return _public_status(replace(reply, watches=()) if is_from_elsewhere else reply)
+        case TurnStopped():
+            return command_reply(replace(reply, by="", shown=_written_in(repo, reply.shown)))
+        case StopTooLate():
+            return command_reply(reply)
+        case Cancelled():
+            if is_from_elsewhere:
+                return "Cancelled."
+            return command_reply(replace(reply, shown=_written_in(repo, reply.shown)))
+        case Unwatched():
+            return "I am no longer watching that." if is_from_elsewhere else command_reply(reply)
+        case NowWatching():
+            return "I am watching that." if is_from_elsewhere else command_reply(reply)
+        case CapRaised():
+            return "This chat's limit has been raised."
+        case WhichWatch() | SchedulesAreElsewhere():
+            return None
+
+
+def _written_in(repo: str, dropped: tuple[Dropped, ...]) -> tuple[Dropped, ...]:
+    return tuple(one for one in dropped if one.place and one.place.repo == repo)
 
 
 def _dropped(number: int) -> str:
@@ -122,3 +213,10 @@ def _status(status: Status) -> Text:
         f"Spent {usd(budget.spent_usd, budget.is_estimate)} of {usd(budget.cap_usd)}",
     ]
     return joined("\n", lines)
+
+
+def _public_status(status: Status) -> Text:
+    doing = "Closed" if status.is_closed else "Idle" if status.working_s is None else "Working"
+    queued = f", {count(status.pending, 'message')} waiting" if status.pending else ""
+    watches = map(watch_status, status.watches)
+    return joined("\n", [(Bold(doing), queued), *watches])

@@ -17,17 +17,7 @@ from drew.model.posts.chats import (
     RoutingNote,
     RoutingNotes,
 )
-from drew.model.posts.commands import (
-    Cancelled,
-    CapRaised,
-    Dropped,
-    Help,
-    NowWatching,
-    Status,
-    StopTooLate,
-    TurnStopped,
-    Unwatched,
-)
+from drew.model.posts.commands import CommandReply, Help
 from drew.model.posts.post import Line
 from drew.model.posts.prs import (
     AutoMergeOff,
@@ -60,33 +50,19 @@ from drew.model.posts.turns import (
     TurnFailed,
     WillRetry,
 )
-from drew.text import count
-from drew.wording.commands import watch_status
+from drew.wording.commands import GITHUB_HELP, public_reply
 from drew.wording.lines import words_for
 from drew.wording.prs.watches import pr_link
-from drew.wording.text import Bold, Text, joined, mention
+from drew.wording.text import Text, joined, mention
 
 _OPERATOR_KNOWS = "Whoever runs DREW can see why."
+_NOT_ALL_DONE = f"I could not do all of that. {_OPERATOR_KNOWS}"
 ANSWER_WITHHELD = (
     "I have answered, but not here: this repository is public, and the answer may draw on things that are not. "
     "You find it where the work on this pull request was asked for."
 )
 TRANSFERRED = "The issue was transferred to another repository."
 KEPT_FAILING = "GitHub kept failing on it."
-
-_HELP: Text = (
-    Bold("I'm DREW, a coding agent."),
-    """ If you have write access, begin a comment with `/drew` and go on with:
-• a question: I read the code and answer where you asked
-• a change to make: I push it to this pull request, or open one for this issue, and watch it until it can merge
-• “review, don't push”: I only comment on this pull request, as I do on a fork's
-
-The label `drew` on an issue asks me to fix it. Commands, each as a whole comment:
-• `/drew stop` ends the running turn and drops waiting messages
-• `/drew stop watching` drops every watch, and `/drew stop watching #12` that one
-• `/drew cancel` does both, and closes this chat
-• `/drew status` shows the watches and what is running""",
-)
 
 # DREW hears only what begins with /drew, so each invitation to reply has to say so, and a bare /drew only gets help.
 # The longer phrases come first.
@@ -124,18 +100,20 @@ def in_github_terms(words: str) -> str:
 
 def private_words(line: Line, by_operator: bool = False) -> Text:
     if isinstance(line, Help):
-        return _HELP
+        return GITHUB_HELP
     # Only a reaction in Slack approves a merge.
     return words_for(replace(line, offers_merge=False) if isinstance(line, PhaseChanged) else line, by_operator)
 
 
 def public_words(line: Line, repo: str, is_from_elsewhere: bool) -> Text:
-    """Nothing of a line is shown in the public `repo` unless it is listed here.
+    """Nothing of a line is shown in the public `repo` unless it is listed here or, for a command, in `public_reply`.
 
     `is_from_elsewhere` says that its chat does not live on GitHub, and so may know other repositories.
     """
+    if isinstance(line, CommandReply):
+        return public_reply(line, repo, is_from_elsewhere) or _NOT_ALL_DONE
     match line:
-        case Help() | StopTooLate() | InboxFull() | SessionReplaced() | RestrictionLifted():
+        case InboxFull() | SessionReplaced() | RestrictionLifted():
             return private_words(line)
         case (
             TurnFailed(TimedOut() | OutOfSteps() | EmptyAnswer())
@@ -145,17 +123,11 @@ def public_words(line: Line, repo: str, is_from_elsewhere: bool) -> Text:
             return private_words(line)
         case QuestionLapsed():
             return private_words(line)
-        case TurnStopped():
-            return private_words(replace(line, by="", shown=_written_in(repo, line.shown)))
-        case Cancelled() if not is_from_elsewhere:
-            return private_words(replace(line, shown=_written_in(repo, line.shown)))
-        case Status():
-            return _public_status(replace(line, watches=()) if is_from_elsewhere else line)
         case RoutingNotes():
             return joined("\n", (_public_note(note, repo) for note in line.notes))
         case PrUnusable() | PrHandledElsewhere() | HeadIsDefault() | NoLongerPushing() | PrAlreadyMerged():
             return _public_note(line, repo)
-        case Unwatched() | NowWatching() | HandsOffChanged() | AutoMergeOff() if not is_from_elsewhere:
+        case HandsOffChanged() | AutoMergeOff() if not is_from_elsewhere:
             return private_words(line)
         case PhaseChanged() | Stalled() | OutOfWakes() | OutOfAttempts() | DriveEnded() if not is_from_elsewhere:
             return private_words(line)
@@ -171,7 +143,7 @@ def public_words(line: Line, repo: str, is_from_elsewhere: bool) -> Text:
                 mention(line.requester),
                 " replies to raise it.",
             )
-    return _SHORT_FORMS.get(type(line), f"I could not do all of that. {_OPERATOR_KNOWS}")
+    return _SHORT_FORMS.get(type(line), _NOT_ALL_DONE)
 
 
 # None holds anything of the line that it stands for.
@@ -192,15 +164,7 @@ _SHORT_FORMS: dict[type, str] = {
     NotTaken: f"I did not take this. {_OPERATOR_KNOWS}",
     PermitsLost: "DREW's config has changed what I may do here. If I was at work, ask again.",
     CapLowered: "DREW's config has lowered a limit of this chat.",
-    CapRaised: "This chat's limit has been raised.",
-    Cancelled: "Cancelled.",
-    Unwatched: "I am no longer watching that.",
-    NowWatching: "I am watching that.",
 }
-
-
-def _written_in(repo: str, dropped: tuple[Dropped, ...]) -> tuple[Dropped, ...]:
-    return tuple(one for one in dropped if one.place and one.place.repo == repo)
 
 
 def _public_note(note: RoutingNote | PrAlreadyMerged, repo: str) -> Text:
@@ -220,13 +184,6 @@ def _public_note(note: RoutingNote | PrAlreadyMerged, repo: str) -> Text:
         case NotAWriter() | RouterFailed():
             return "I am treating this as a question. If you do want a change, reply `go ahead`."
     return "I can't work on everything that this names from here."
-
-
-def _public_status(status: Status) -> Text:
-    doing = "Closed" if status.is_closed else "Idle" if status.working_s is None else "Working"
-    queued = f", {count(status.pending, 'message')} waiting" if status.pending else ""
-    watches = map(watch_status, status.watches)
-    return joined("\n", [(Bold(doing), queued), *watches])
 
 
 def file_not_shown(name: str, path: str) -> str:

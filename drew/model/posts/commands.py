@@ -1,4 +1,6 @@
-"""The replies to commands."""
+"""The commands' names, and the replies to them."""
+
+from typing import Literal
 
 from drew.model.access import Capability, RestrictionReason
 from drew.model.budget import Budget
@@ -6,6 +8,10 @@ from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.prs import PrLink
 from drew.model.prs.watch import PhaseDetail
 from drew.model.stored import Stored, Tagged
+
+ScheduleVerb = Literal["schedules", "unschedule", "pause schedule", "resume schedule"]
+# In the order in which `help` lists them.
+CommandName = Literal["stop", "stop watching", "cancel", "status", "help", ScheduleVerb]
 
 
 class Help(Tagged, frozen=True):
