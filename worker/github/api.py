@@ -41,6 +41,13 @@ class GitHubRefused(DrewError):
         self.status = status
 
 
+class RateLimited(Unavailable):
+    """Unlike after other outages, it is certain that GitHub did not carry out the request."""
+
+    def __init__(self, retry_after_s: float) -> None:
+        super().__init__(wording.RATE_LIMITED, retry_after_s)
+
+
 @dataclass(frozen=True)
 class _Pause:
     until: float = 0
@@ -90,7 +97,7 @@ class GitHubApi:
         if token and (found := budget_in(answer.headers)):
             self._note_budget(*found)
         if is_rate_limited(answer):
-            raise Unavailable(wording.RATE_LIMITED, self._begin_pause(token, answer))
+            raise RateLimited(self._begin_pause(token, answer))
         if answer.status >= 500:
             raise Unavailable(f"GitHub answered {answer.status}.")
         # An answer that was already on its way does not end a pause.
@@ -109,7 +116,7 @@ class GitHubApi:
         """GitHub may ban a client that goes on after a secondary limit."""
         wait_s = self._pauses.get(token, _Pause()).until - self._clock()
         if wait_s > _LONGEST_SLEEP_S:
-            raise Unavailable(wording.RATE_LIMITED, wait_s)
+            raise RateLimited(wait_s)
         if wait_s > 0:
             await asyncio.sleep(wait_s)
 

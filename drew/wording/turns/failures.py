@@ -46,9 +46,7 @@ def turn_line(line: TurnLine) -> str:
             return f"The model API refused `{line.wanted}`, so I am using `{line.used}`. `drew doctor` says why."
         case SetupFailed():
             # Wide enough for the whole excerpt that the sandbox makes, since the cause may be at its end.
-            cause = _detail(line.detail, width=800)
-            restart = f" {NEEDS_RESTART}" if "DREW's config" in cause else ""
-            return f"The repository's `setup` failed, so I worked without it: {cause}{restart}"
+            return f"The repository's `setup` failed, so I worked without it: {_detail(line.detail, width=800)}"
         case ServiceFailed(fault=fault):
             log = f" Its log ends: {one_line(fault.log[-600:], 600)}" if fault.log else ""
             return f"The service {one_line(fault.name, 100)} {_detail(fault.cause, width=600)}{log}"

@@ -1,8 +1,19 @@
 """What went wrong with the model API, and who can do what about it. Plain text: the caller escapes it for Slack."""
 
+from collections.abc import Mapping
+
+from msgspec import Struct
+
 from drew.model.turns.api_error import ModelError, ModelErrorCause
 from drew.text import one_line
 from drew.wording.restart import NEEDS_RESTART
+
+
+class _InConfig(Struct, frozen=True):
+    """A fix that may be a change to the config, and so is followed by the advice to restart."""
+
+    words: str
+
 
 # `{message}` ends a sentence: with the API's own words after a colon, or with a full stop.
 _CAUSES: dict[ModelErrorCause, str] = {
@@ -30,26 +41,28 @@ _CAUSES: dict[ModelErrorCause, str] = {
     "invalid_request": "The model API rejected the request{message}",
 }
 # For the other causes there is nothing to do but try again.
-_FIXES: dict[ModelErrorCause, str] = {
+_FIXES: dict[ModelErrorCause, str | _InConfig] = {
     "bad_key": "Whoever runs DREW needs to fix `ANTHROPIC_API_KEY` and restart it.",
     "organisation_disabled": "Whoever runs DREW needs to put an active one's key in `ANTHROPIC_API_KEY`, and restart.",
     "clock_skew": "Whoever runs DREW needs to set that clock right.",
     "no_credit": "Someone needs to top it up in the Claude Console.",
     "billing": "Someone needs to check the account's payment details in the Claude Console.",
     "spend_limit": "It has to reset, or someone needs to raise it in the Claude Console or the LLM gateway.",
-    "forbidden": "Whoever runs DREW needs to give the key access to the model, or change `{setting}`.",
-    "no_such_model": "Whoever runs DREW needs to check `{setting}` and `model.base_url`.",
-    "not_the_api": "Whoever runs DREW needs to check `model.base_url`, and any proxy or firewall in front of it.",
-    "unsupported_feature": "Whoever runs DREW needs to have the LLM gateway pass betas on, or to set "
-    "`CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS` to 1 in the profile's `env`.",
+    "forbidden": _InConfig("Whoever runs DREW needs to give the key access to the model, or change `{setting}`."),
+    "no_such_model": _InConfig("Whoever runs DREW needs to check `{setting}` and `model.base_url`."),
+    "not_the_api": _InConfig(
+        "Whoever runs DREW needs to check `model.base_url`, and any proxy or firewall in front of it."
+    ),
+    "unsupported_feature": _InConfig(
+        "Whoever runs DREW needs to have the LLM gateway pass betas on, or to set "
+        "`CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS` to 1 in the profile's `env`."
+    ),
     "too_large": "Leave out or shrink large files, images and PDFs.",
     "prompt_too_long": "Send a shorter message, or start a new thread.",
     "bad_attachment": "Leave that file out, or send a smaller one.",
     "refusal": "Rephrase the request, or start a new thread.",
     "output_limit": "Ask for it in parts.",
 }
-# How a fix names something in the config.
-_CONFIG_KEYS = ("`{setting}`", "`model.", "`env`")
 _CLOUD_CAUSES: dict[ModelErrorCause, str] = {
     "no_such_model": "The model does not exist, is retired, or is not offered where DREW asks for it{message}",
     # A cloud's words tell a quota that is used up, or is zero, from a busy minute.
@@ -61,18 +74,24 @@ _SIGN_IN = {
     "foundry": "renew the machine's Azure sign-in, or fix `ANTHROPIC_FOUNDRY_API_KEY` and restart it",
 }
 # What whoever runs DREW needs to do.
-_CLOUD_FIXES: dict[ModelErrorCause, dict[str, str]] = {
+_CLOUD_FIXES: dict[ModelErrorCause, Mapping[str, str | _InConfig]] = {
     "no_credential": _SIGN_IN,
     "bad_credential": _SIGN_IN,
     "forbidden": {
-        "bedrock": "get access to the model in Bedrock and allow DREW's role to invoke it, or change `{setting}`",
-        "vertex": "enable the model in Model Garden and give DREW the right to call it, or change `{setting}`",
+        "bedrock": _InConfig(
+            "get access to the model in Bedrock and allow DREW's role to invoke it, or change `{setting}`"
+        ),
+        "vertex": _InConfig(
+            "enable the model in Model Garden and give DREW the right to call it, or change `{setting}`"
+        ),
         "foundry": "give DREW's identity the role Cognitive Services User on the resource, and check its network rules",
     },
     "no_such_model": {
-        "bedrock": "check `{setting}`, `model.region` and `model.geography`",
-        "vertex": "enable the model in Model Garden, and check `{setting}`, `model.project` and `model.region`",
-        "foundry": "deploy the model, or name its deployment in `{setting}` or `model.ids`",
+        "bedrock": _InConfig("check `{setting}`, `model.region` and `model.geography`"),
+        "vertex": _InConfig(
+            "enable the model in Model Garden, and check `{setting}`, `model.project` and `model.region`"
+        ),
+        "foundry": _InConfig("deploy the model, or name its deployment in `{setting}` or `model.ids`"),
     },
     "billing": {
         "bedrock": "check the AWS account's payment method",
@@ -80,7 +99,7 @@ _CLOUD_FIXES: dict[ModelErrorCause, dict[str, str]] = {
         "foundry": "check the Azure subscription",
     },
     "unsupported_feature": dict.fromkeys(
-        _SIGN_IN, "set `CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS` to 1 in the profile's `env`"
+        _SIGN_IN, _InConfig("set `CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS` to 1 in the profile's `env`")
     ),
 }
 
@@ -88,9 +107,10 @@ _CLOUD_FIXES: dict[ModelErrorCause, dict[str, str]] = {
 def explain(error: ModelError, setting: str = "model.name") -> str:
     """The cause and the fix. `setting` is the config key that names the model."""
     cloud_fix = _CLOUD_FIXES.get(error.cause, {}).get(error.cloud)
-    fix = f"Whoever runs DREW needs to {cloud_fix}." if cloud_fix else _FIXES.get(error.cause, "")
-    restart = f" {NEEDS_RESTART}" if any(key in fix for key in _CONFIG_KEYS) else ""
-    return f"{cause(error)} {fix.format(setting=setting)}{restart}".rstrip()
+    fix = cloud_fix or _FIXES.get(error.cause, "")
+    words, restart = (fix.words, f" {NEEDS_RESTART}") if isinstance(fix, _InConfig) else (fix, "")
+    sentence = f"Whoever runs DREW needs to {words}." if cloud_fix else words
+    return f"{cause(error)} {sentence.format(setting=setting)}{restart}".rstrip()
 
 
 def cause(error: ModelError) -> str:

@@ -12,7 +12,6 @@ from drew.reviews.plan import Plan, with_fewer_inline
 from drew.text import text_digest
 from drew.wording.agent import refusals
 from drew.wording.agent import review_results as wording
-from drew.wording.github import RATE_LIMITED
 from drew.wording.prs.reviews import inline_body, review_body
 from worker.gateway.github.metered import MeteredGitHub
 from worker.gateway.github.repo_scope import RepoScope
@@ -20,7 +19,7 @@ from worker.gateway.github.text_guard import check_images
 from worker.gateway.mcp.review.reading import read_history
 from worker.gateway.mcp.tool import ToolCall
 from worker.gateway.request import Refuse
-from worker.github.api import GitHubRefused, Json
+from worker.github.api import GitHubRefused, Json, RateLimited
 
 _LONGEST_BODY = 65_536
 # GitHub can go on writing a large review after it has answered 502.
@@ -47,9 +46,9 @@ class Poster:
                 if not (plainer := is_about_lines and with_fewer_inline(plan)):
                     raise DrewError(wording.refused(str(refusal))) from None
                 plan = plainer
+            except RateLimited as limit:
+                raise DrewError(wording.rate_limited(limit.retry_after_s)) from None
             except Unavailable as outage:
-                if str(outage) == RATE_LIMITED:
-                    raise DrewError(wording.rate_limited(outage.retry_after_s)) from None
                 return plan, await self._wait_for(plan, outage)
 
     async def _discard(self, draft: Draft) -> None:
