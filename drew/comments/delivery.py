@@ -8,7 +8,7 @@ from drew.comments.conversation import Conversation
 from drew.github.comments.marker import without_marker
 from drew.model.chat import with_outbox
 from drew.model.front_ends.origin import GitHubPlace, GitHubThread
-from drew.model.outbox import what_it_says, with_post_delivered
+from drew.model.outbox import REFUSED_POSTS_WAIT_S, what_it_says, with_post_delivered
 from drew.model.posts.commands import NowWatching
 from drew.model.posts.post import Post
 from drew.model.posts.prs import HandsOffChanged, PhaseChanged, ReviewReminder
@@ -123,6 +123,11 @@ def with_delivered(state: State, delivery: Delivery) -> State:
     for post_id in ids:
         chat = with_post_delivered(chat, post_id)
     return state.with_chat(chat)
+
+
+def has_waited_too_long(delivery: Delivery, refused_s: float) -> bool:
+    """While its place refuses them, a chat keeps its posts for as long as it takes. A loose post waits for a day."""
+    return delivery.home is None and refused_s > REFUSED_POSTS_WAIT_S
 
 
 def with_parked(state: State, chat_id: str, cause: str) -> State:

@@ -13,6 +13,9 @@ from drew.model.posts.turns import Answer
 
 # A post whose place refuses it is tried again for at least this long.
 REFUSED_POSTS_WAIT_S = 86400
+# A front end can be down for writes alone, so this is long.
+_FAILING_POSTS_WAIT_S = 3600
+_FEWEST_FAILURES = 4
 
 
 def queue_post(chat: Chat, content: Content, by_operator: bool = False) -> Chat:
@@ -82,3 +85,8 @@ def with_post_delivered(chat: Chat, post_id: str, ref: str = "") -> Chat:
         if watch.offer and watch.offer.post_id == post_id:
             chat = with_watch(chat, replace(watch, offer=replace(watch.offer, post_ref=ref)))
     return with_outbox(chat, posts=tuple(post for post in chat.outbox.posts if post.id != post_id), parked="")
+
+
+def has_failed_too_long(failures: int, failing_s: float) -> bool:
+    """Whether to give up on a post that keeps failing while its front end answers other calls."""
+    return failures >= _FEWEST_FAILURES and failing_s > _FAILING_POSTS_WAIT_S

@@ -11,6 +11,7 @@ from drew.model.posts.prs import PrBlocker, PrHandledElsewhere, PrInOtherRepo, P
 from drew.model.prs.watch import PrBranch, Watch, new_watch
 from drew.model.state import State
 
+_FRESH_PUSH_S = 600
 FIX_NAMESPACE = "drew/review/"
 
 
@@ -116,3 +117,13 @@ def unarmed_branches(work: RepoWork) -> list[str]:
     """Branches that a chat pushed and has never watched. Each may have a PR that DREW has not heard of."""
     known = {watch.branch for watch in work.watches} | {old.branch for old in work.ended}
     return [branch for branch in work.pushes if branch not in known]
+
+
+def may_look_for_own_prs(chat: Chat) -> bool:
+    """Between turns only, since the end of a turn looks for them itself."""
+    return chat.state == "active" and not (chat.run or chat.restriction)
+
+
+def has_fresh_push(chat: Chat, now: float) -> bool:
+    """While it has one, a look that finds no PR is not the last: GitHub may be slow to list it."""
+    return any(now - push.at <= _FRESH_PUSH_S for work in chat.repos.values() for push in work.pushes.values())

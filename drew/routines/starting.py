@@ -11,12 +11,13 @@ from drew.github.pr_facts import PrFacts
 from drew.model.access import lowest
 from drew.model.chat import Chat, with_sponsor
 from drew.model.front_ends.origin import SlackThread, Terminal
-from drew.model.message import Message
+from drew.model.message import OPERATOR, Message
 from drew.model.outbox import queue_post, with_post_changed
+from drew.model.posts.routines import PauseReason
 from drew.model.posts.triggers import PrGoneBeforeTurn
 from drew.model.routines.routine import RoutineRun
 from drew.model.state import State
-from drew.permissions.in_force import channel_refusal, highest_capability
+from drew.permissions.in_force import channel_refusal, highest_capability, is_slack_writer
 from drew.permissions.reach import last_known, profile_of_channel, repos_of_channel
 from drew.routines.runs import with_routine, with_run_changed, with_run_ended
 from drew.text import one_line
@@ -54,6 +55,17 @@ def why_not_started(state: State, config: Config, channel: str, repo: str) -> st
     if refusal := channel_refusal(state, config, found):
         return wording.channel_refused(channel, refusal)
     return "" if configured in repos_of_channel(state, config, found) else wording.repo_out_of_reach(repo, channel)
+
+
+def depends_on_author(run: RoutineRun) -> bool:
+    """A run on the word of someone in Slack needs that person's access each time. The operator's needs nobody's."""
+    return run.author != OPERATOR
+
+
+def what_author_has_lost(state: State, config: Config, run: RoutineRun, is_in_channel: bool) -> PauseReason | None:
+    if not is_slack_writer(state, config, run.author):
+        return "no_writer"
+    return None if is_in_channel else "left_channel"
 
 
 def with_run_admitted(

@@ -20,7 +20,7 @@ from drew.errors import DrewError, Unavailable, cause_of
 from drew.github.comments.marker import Marker, with_marker
 from drew.github_in.restore import note_of
 from drew.model.front_ends.origin import GitHubPlace
-from drew.model.outbox import REFUSED_POSTS_WAIT_S
+from drew.model.outbox import has_failed_too_long
 from drew.model.posts.post import Line, Post
 from drew.model.posts.turns import File
 from drew.wording import comments as wording
@@ -34,9 +34,6 @@ from engine.store.ledger import Ledger
 
 log = structlog.get_logger()
 
-# For a comment that keeps failing while GitHub answers other calls. It can be down for writes alone, so this is long.
-_PATIENCE_S = 3600
-_FEWEST_FAILURES = 4
 _HEALTH = "github comments"
 
 
@@ -146,7 +143,7 @@ class CommentOutbox:
             if not outage.retry_after_s:
                 attempt.failures += 1
                 attempt.failing_since = attempt.failing_since or self._clock()
-                if attempt.failures >= _FEWEST_FAILURES and self._clock() - attempt.failing_since > _PATIENCE_S:
+                if has_failed_too_long(attempt.failures, self._clock() - attempt.failing_since):
                     attempt.given_up = wording.KEPT_FAILING
             raise
 
@@ -171,16 +168,16 @@ class CommentOutbox:
             attempt.given_up = cause_of(error)
 
     def _park(self, lane: GitHubPlace, attempt: _Attempt, cause: str) -> None:
-        """Until the next tick. A chat keeps its posts for as long as it takes, and a loose post waits for a day."""
+        """Until the next tick."""
         if attempt.refusal != cause:
             log.warning("GitHub takes no comment", repo=lane.repo, number=lane.number, cause=cause)
         attempt.refusal, attempt.refused_since = cause, attempt.refused_since or self._clock()
         # It was not the post's fault, so it is sent as it was meant once the place is back.
         attempt.given_up, attempt.failures, attempt.failing_since = "", 0, 0
-        if attempt.delivery.home:
-            self._ledger.apply(CommentsRefused(attempt.delivery.chat_id, cause))
-        elif self._clock() - attempt.refused_since > REFUSED_POSTS_WAIT_S:
+        if rules.has_waited_too_long(attempt.delivery, self._clock() - attempt.refused_since):
             self._finish(lane, attempt.delivery)
+        elif attempt.delivery.home:
+            self._ledger.apply(CommentsRefused(attempt.delivery.chat_id, cause))
         else:
             self._health.report(_HEALTH, False, f"a reply on {lane.repo}#{lane.number} waits ({cause})")
         self._parked.add(lane)

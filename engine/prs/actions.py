@@ -6,13 +6,12 @@ from collections import Counter
 from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.events.prs import MergeDecided, ReviewRerequested
-from drew.github.snapshot import Snapshot
+from drew.github.snapshot import Comment, Snapshot
 from drew.model.chat import Chat
 from drew.model.posts.prs import Merged, NotMerged, link_to
 from drew.model.posts.turns import ErrorText
 from drew.model.prs.watch import Watch
-from drew.prs.approval import objection_to_merge
-from drew.prs.rerequests import reviews_to_rerequest
+from drew.prs.actions import Merge, Rerequest, next_action
 from engine.ports.github import GitHub
 from engine.runtime.lanes import ATTEMPTS
 from engine.store.ledger import Ledger
@@ -28,22 +27,23 @@ class GitHubActions:
     async def run(self, chat: Chat, watch: Watch, pr: Snapshot) -> None:
         """For a watch that was just judged on `pr`. What fails for now is tried again with its next snapshot."""
         with contextlib.suppress(Unavailable):
-            if watch.offer and watch.offer.approved_by:
-                await self._merge(chat, watch, pr, watch.offer.approved_by)
-            else:
-                await self._rerequest_reviews(chat, watch, pr)
+            match next_action(chat, watch, pr, self._config):
+                case Merge(approver):
+                    await self._merge(chat, watch, pr, approver)
+                case NotMerged() as line:
+                    self._ledger.apply(MergeDecided(chat.id, watch, line))
+                case Rerequest(reviews):
+                    await self._rerequest(chat, watch, pr, reviews)
 
-    async def _rerequest_reviews(self, chat: Chat, watch: Watch, pr: Snapshot) -> None:
-        for review in reviews_to_rerequest(chat, watch, pr, self._config):
+    async def _rerequest(self, chat: Chat, watch: Watch, pr: Snapshot, reviews: list[Comment]) -> None:
+        for review in reviews:
             if review.author.login not in pr.requested_reviewers:
                 with contextlib.suppress(DrewError):
                     await self._github.request_review(self._config.repo(watch.repo).name, watch.pr, review.author.login)
             self._ledger.apply(ReviewRerequested(chat.id, watch.key, review.id))
 
     async def _merge(self, chat: Chat, watch: Watch, pr: Snapshot, approver: str) -> None:
-        objection = objection_to_merge(watch, self._config) or await self._ask_github_to_merge(
-            self._config.repo(watch.repo).name, pr
-        )
+        objection = await self._ask_github_to_merge(self._config.repo(watch.repo).name, pr)
         link = link_to(watch)
         result = NotMerged(link, approver, objection) if objection else Merged(link, approver, by_queue=pr.has_queue)
         self._ledger.apply(MergeDecided(chat.id, watch, result))

@@ -2,13 +2,11 @@
 
 from drew.events.prs import OwnPrFound
 from drew.model.chat import Chat
-from drew.prs.arming import unarmed_branches
+from drew.prs.arming import has_fresh_push, may_look_for_own_prs, unarmed_branches
 from engine.ports.clock import Clock
 from engine.ports.github import GitHub
 from engine.runtime.tasks import for_each
 from engine.store.ledger import Ledger
-
-_FRESH_S = 600
 
 
 class NewPrs:
@@ -24,13 +22,9 @@ class NewPrs:
         await for_each(list(self._ledger.state.chats.values()), self._check)
 
     async def _check(self, chat: Chat) -> None:
-        if (
-            chat.state == "active"
-            and not (chat.run or chat.restriction)
-            and self._checked_at_turn.get(chat.id) != chat.turns
-        ):
+        if may_look_for_own_prs(chat) and self._checked_at_turn.get(chat.id) != chat.turns:
             await self.arm(chat.id)
-            if all(self._clock() - push.at > _FRESH_S for work in chat.repos.values() for push in work.pushes.values()):
+            if not has_fresh_push(chat, self._clock()):
                 self._checked_at_turn[chat.id] = chat.turns
 
     async def arm(self, chat_id: str) -> None:

@@ -9,12 +9,10 @@ from drew.config.schema import Config
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.github.pr_facts import PrFacts
 from drew.model.front_ends.origin import SlackThread, Terminal
-from drew.model.message import OPERATOR
 from drew.model.posts.routines import PauseReason
 from drew.model.routines.routine import RoutineRun
-from drew.permissions.in_force import is_slack_writer
 from drew.routines.events import AuthorLost, RunNotStarted, RunPlaced
-from drew.routines.starting import Place, channel_id, why_not_started
+from drew.routines.starting import Place, channel_id, depends_on_author, what_author_has_lost, why_not_started
 from drew.slack.threads import chat_in
 from drew.slack.wire import position_of
 from drew.wording.routines.runs import LOST_IN_RESTORE
@@ -55,7 +53,7 @@ class Starter:
                 await self._slack.compare_schedules(channel_id(self._ledger.state, run.channel))
                 if self._ledger.state.routines.run(run_id) is None:
                     return
-            if reason := await self._what_author_has_lost(run):
+            if reason := await self._check_author(run):
                 self._ledger.apply(AuthorLost(run_id, reason))
                 return
             prs = await self._look_up_prs(run)
@@ -69,13 +67,11 @@ class Starter:
         log.warning("a routine's run could not start", run=run_id, cause=cause_of(error))
         self._ledger.apply(RunNotStarted(run_id, cause_of(error)))
 
-    async def _what_author_has_lost(self, run: RoutineRun) -> PauseReason | None:
-        if run.author == OPERATOR or not self._slack:
+    async def _check_author(self, run: RoutineRun) -> PauseReason | None:
+        if not (self._slack and depends_on_author(run)):
             return None
         is_in_channel = await self._slack.can_speak_in(channel_id(self._ledger.state, run.channel), run.author)
-        if not is_slack_writer(self._ledger.state, self._config, run.author):
-            return "no_writer"
-        return None if is_in_channel else "left_channel"
+        return what_author_has_lost(self._ledger.state, self._config, run, is_in_channel)
 
     async def _look_up_prs(self, run: RoutineRun) -> tuple[PrFacts, ...]:
         prs = tuple([await self._reader.look_up(key) for key in run.prs])

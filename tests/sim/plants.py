@@ -174,7 +174,7 @@ PLANTS = {
         "drew.permissions.write_set:write_set_of", "other.id != chat.id", "False", "another chat's"
     ),
     "merged-without-approval": Plant(
-        "engine.prs.actions:GitHubActions.run", " and watch.offer.approved_by:", ":", "no writer had approved"
+        "drew.prs.actions:next_action", " and watch.offer.approved_by:", ":", "no writer had approved"
     ),
     "call-not-reserved": Plant(
         "drew.permissions.budgets.model_calls:with_call_reserved",

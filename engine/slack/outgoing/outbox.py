@@ -10,6 +10,7 @@ from drew.chats.upkeep.set_aside import tells_nothing_of_repo
 from drew.errors import DrewError, Unavailable, cause_of
 from drew.host.files import write_whole
 from drew.model.front_ends.origin import ThreadId
+from drew.model.outbox import has_failed_too_long
 from drew.model.posts.post import Post
 from drew.model.posts.turns import Answer, File
 from drew.slack.events import FileUploaded, MessagesDeleted, PartSent, PlaceRefused, PostRefused, UploadFailed
@@ -29,10 +30,7 @@ from engine.store.ledger import Ledger
 
 log = structlog.get_logger()
 
-# For a post that keeps failing while Slack answers other calls. Slack can be down for writes alone, so this is long.
-_PATIENCE_S = 3600
 _DELETE_ATTEMPTS = 10
-_FEWEST_FAILURES = 4
 
 
 @dataclass
@@ -142,7 +140,7 @@ class SlackOutbox:
             return None
         self._in_doubt.add(post.id)
         failures = self._failures.get(thread_id)
-        if failures and failures.count >= _FEWEST_FAILURES and self._clock() - failures.since > _PATIENCE_S:
+        if failures and has_failed_too_long(failures.count, self._clock() - failures.since):
             raise DrewError("Slack kept failing on it.")
         try:
             return await (self._upload(thread_id, post, part) if part.file else self._post(thread_id, part))
