@@ -125,5 +125,5 @@ def may_look_for_own_prs(chat: Chat) -> bool:
 
 
 def has_fresh_push(chat: Chat, now: float) -> bool:
-    """While it has one, a look that finds no PR is not the last: GitHub may be slow to list it."""
+    """While it has one, a look that finds no PR is not the last, as the branch may still get one."""
     return any(now - push.at <= _FRESH_PUSH_S for work in chat.repos.values() for push in work.pushes.values())

@@ -10,7 +10,7 @@ NOT_READ_YET = "has not been read yet"
 class PhaseWords(Struct, frozen=True):
     # For a person's list of work.
     short: str
-    # For lines, cards and the console. `phase_words` in watches.py fills in the fields.
+    # For lines, cards and the console. The key is "" if there is no cause. `phase_words` fills in the fields.
     by_cause: dict[str, str]
 
 
@@ -25,8 +25,8 @@ def words_of(phase: Phase) -> PhaseWords:
                 {
                     "": "was closed without merging, so I have stopped watching it",
                     "branch_gone": (
-                        "was closed without merging, and its branch was renamed or deleted, so I have stopped watching"
-                        " it"
+                        "was closed without merging, and its branch was renamed or deleted, "
+                        "so I have stopped watching it"
                     ),
                 },
             )
@@ -82,8 +82,8 @@ def words_of(phase: Phase) -> PhaseWords:
                     "draft": "is held: it is still a draft",
                     "review_required": "is held: it needs an approving review, and nobody has been asked for one",
                     "own_approval": (
-                        "is held: {names} asked for this change, so that approval does not count. It needs {approvals}"
-                        " from someone else"
+                        "is held: {names} asked for this change, so that approval does not count. "
+                        "It needs {approvals} from someone else"
                     ),
                     "own_approval_uncounted": (
                         "is held: {names} asked for this change, and I cannot tell whether GitHub's rules are met "
@@ -91,8 +91,8 @@ def words_of(phase: Phase) -> PhaseWords:
                     ),
                     "unmapped_requester": (
                         "is held: it is approved by {names}, but I do not know the GitHub login of everyone who asked "
-                        "for it, and their own approval does not count. Have them added to `[people]` in my config and"
-                        " restart me{or_approvals}, or merge it on GitHub if someone else did approve"
+                        "for it, and their own approval does not count. Have them added to `[people]` in my config "
+                        "and restart me{or_approvals}, or merge it on GitHub if someone else did approve"
                     ),
                     "changes_requested": (
                         "is held: an earlier request for changes still blocks it, until it is dismissed"
