@@ -18,7 +18,7 @@ from drew.model.state import State
 from drew.permissions.in_force import highest_capability, suspension_of
 from drew.permissions.reach import reachable_repos
 from drew.prs.arming import write_blocker
-from drew.turns.schedule import global_hold
+from drew.turns.claiming import global_hold
 from drew.wording import operator as wording
 from drew.wording.lines import plain_words
 

@@ -13,8 +13,8 @@ from drew.model.turns.turn import Outcome, TurnId
 from drew.permissions.recording import with_record
 from drew.permissions.records import Record
 from drew.prs.readings import with_judgements_forgotten
+from drew.turns.claiming import claim_or_wait
 from drew.turns.placement import Capacity
-from drew.turns.schedule import schedule
 from drew.turns.settle import abandon, settle
 from drew.turns.stages import adopted, launched, put_back, start_delayed, told_of_missing_files
 
@@ -98,7 +98,7 @@ def apply_turn_event(state: State, event: TurnEvent, config: Config, now: float)
         case EngineStarted():
             return state.with_chats(with_judgements_forgotten(adopted(chat)) for chat in state.chats.values())
         case SchedulerWoke():
-            return schedule(state, config, now, event.occupied, event.only, event.free_disk_bytes, event.capacity)
+            return claim_or_wait(state, config, now, event.occupied, event.only, event.free_disk_bytes, event.capacity)
         case ContextRead():
             chat = with_people(state.chats[event.chat_id], *event.people)
             return state.with_chat(with_run(chat, heard_up_to=event.heard_up_to))

@@ -34,11 +34,11 @@ from drew.model.turns.veto import vetoed_steps
 from drew.permissions.budgets.spend import turn_cost, with_cost_charged, with_day_spend
 from drew.prs.auto_merge import told_of_unconfirmed_stops
 from drew.prs.watch_turns import after_turn
+from drew.turns.claiming import LONGEST_PAUSE_S, claim
 from drew.turns.fallback import told_of_fallback
 from drew.turns.non_writers import with_exchange
 from drew.turns.questions import can_open, opened, post_for, question_of
 from drew.turns.result import Again, Answered, Failed, Later, Stopped, TurnResult, result_of
-from drew.turns.schedule import LONGEST_PAUSE_S, claim
 from drew.turns.start_failures import with_start_noted
 from drew.turns.steering import with_taken_joined
 from drew.wording.turns import failures as wording

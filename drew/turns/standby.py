@@ -14,7 +14,7 @@ from drew.model.state import State
 from drew.model.turns.turn import TurnId
 from drew.permissions.budgets.spend import chat_left_usd
 from drew.permissions.write_set import WriteSet, allowed_for
-from drew.turns.schedule import global_hold
+from drew.turns.claiming import global_hold
 from drew.turns.spec import FurtherRepo, TurnSpec
 
 LONGEST_WAIT_S = 900

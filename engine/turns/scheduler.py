@@ -14,7 +14,7 @@ from drew.events.turns import SchedulerWoke, StartDelayed, TurnAbandoned, TurnLa
 from drew.model.activity import Claimed, Cleaning, Running
 from drew.model.chat import Chat
 from drew.model.turns.turn import Outcome, TurnId
-from drew.turns.schedule import waits_for_room
+from drew.turns.claiming import waits_for_room
 from drew.turns.settle import LONGEST_OUTAGE_S
 from drew.turns.spec import TurnSpec
 from engine.ports.runner_pool import JobNotTaken, RunnerPool

@@ -16,7 +16,7 @@ from drew.model.prs.watch import CheckLink, Head, PhaseDetail, new_watch
 from drew.model.routines.routine import LastRun, Routine, Routines
 from drew.model.turns.turn import Outcome, TurnRecord
 from drew.model.turns.usage import Usage
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.factories import CONFIG, chat, message, state
 from tests.drew.report.story import DAY, HOUR, RED, Story, shop
 from tui.link import Link

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 from worker.image.checkout.further import further_repos
 from worker.image.environment.activation import is_automatic
 from worker.image.environment.receiving import install_again
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
     os.environ.pop("DREW_OUT_DIR", None)
     try:
         is_installed, lines = install_again(Supervisor((signal.SIGTERM, signal.SIGINT)))
-    except TurnEnded:
+    except CannotGoOn:
         sys.exit("It was stopped.")
     sys.stdout.write(lines)
     sys.exit(0 if is_installed else 1)

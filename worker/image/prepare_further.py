@@ -17,7 +17,7 @@ from worker.image.checkout.remote import TRACKING
 from worker.image.environment.activation import activation_file, is_automatic
 from worker.image.environment.receiving import prepare_environment
 from worker.image.saving.names import bundles_of, suffix_of
-from worker.image.supervisor import Supervisor, TurnEnded, excerpt
+from worker.image.supervisor import CannotGoOn, Supervisor, excerpt
 
 _INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 
@@ -25,7 +25,7 @@ _INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 def wait_for_leave(supervisor: Supervisor) -> None:
     """The entrypoint sends a line when this repository's `setup` may run, and none if the turn is over."""
     if not sys.stdin.readline():
-        raise TurnEnded("stopped")
+        raise CannotGoOn("stopped")
     # The wait for other repositories' set-ups is not this one's time.
     supervisor.start_clock("DREW_TIMEOUT_S")
 
@@ -66,7 +66,7 @@ def prepare(supervisor: Supervisor, name: str, record: "dict[str, object]") -> s
 
 
 def cause_of(error: Exception) -> str:
-    if not isinstance(error, TurnEnded):
+    if not isinstance(error, CannotGoOn):
         return str(error)
     return error.detail or ("it was stopped." if error.ending == "stopped" else "it ran out of time.")
 
@@ -77,7 +77,7 @@ def main() -> None:
     record: dict[str, object] = {}
     try:
         result = {"header": prepare(supervisor, name, record)}
-    except (TurnEnded, OSError) as error:
+    except (CannotGoOn, OSError) as error:
         result = {"cause": printable(excerpt(cause_of(error), 300))}
     json.dump({**result, "setup_error": record.get("setup_error", "")}, sys.stdout)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from worker.image.setup_client import Refused, post, until_done
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 # The name of an abstract socket. The services share the turn's network, and end when they no longer see it there.
 TURN_MARK = "drew-turn"
@@ -32,8 +32,8 @@ class Services:
         supervisor.start_clock("DREW_SETUP_TIMEOUT_S")
         try:
             reply = until_done(supervisor, lambda: post({"listeners": _listeners()}, "/services"))
-        except (Refused, TurnEnded) as error:
-            if isinstance(error, TurnEnded) and error.ending != "timeout":
+        except (Refused, CannotGoOn) as error:
+            if isinstance(error, CannotGoOn) and error.ending != "timeout":
                 raise
             cause = f"did not start: {error if isinstance(error, Refused) else 'it took too long'}"
             faults = [{"name": name, "cause": cause} for name in os.environ["DREW_SERVICES"].split()]

@@ -26,7 +26,7 @@ from worker.image.environment.own_image import adapt_to_image
 from worker.image.network.company_ca import trust_company_ca
 from worker.image.network.gateway_link import point_tools_at_gateway
 from worker.image.setup_client import Refused, post
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 _REPORT_EVERY_S = 0.5
 _LOG_BYTES = 2500
@@ -135,7 +135,7 @@ def main() -> None:
             else:
                 error = install(supervisor, job, scripts.run, reporter.report)
             is_complete = True
-        except TurnEnded as ended:
+        except CannotGoOn as ended:
             cause = "it ran out of time" if ended.ending == "timeout" else ended.detail or "it was stopped"
             error = f"{scripts.title}: {cause}" if scripts.title else cause
         except (GitFailed, OSError, Refused) as failure:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from worker.image.supervisor import POLL_S, Supervisor, TurnEnded
+from worker.image.supervisor import POLL_S, CannotGoOn, Supervisor
 
 _SILENCE_S = 2
 # The set-up has the same limit and starts later. Only if it ends first can it say where it was.
@@ -57,7 +57,7 @@ def ask(supervisor: Supervisor, **details: object) -> "dict[str, Any]":
         return until_done(supervisor, lambda: post(request))
     except Refused as refusal:
         return {"error": str(refusal)}
-    except TurnEnded as ended:
+    except CannotGoOn as ended:
         with contextlib.suppress(OSError, Refused):
             post({**request, "gives_up": True})
         if ended.ending != "timeout":

@@ -14,7 +14,7 @@ GRACE_AFTER_INTERRUPT_S = 2
 POLL_S = 0.1
 
 
-class TurnEnded(Exception):
+class CannotGoOn(Exception):
     """The turn cannot go on. `ending` and `detail` go into its exit record."""
 
     def __init__(self, ending: str, detail: str = "") -> None:
@@ -47,12 +47,12 @@ class Supervisor:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(child.pid, signum)
                     waiter.join(grace_s)
-                raise TurnEnded("stopped" if self._stopping else ending)
+                raise CannotGoOn("stopped" if self._stopping else ending)
             waiter.join(POLL_S)
 
     def raise_if_ended(self) -> None:
         if ending := self._reason_to_end():
-            raise TurnEnded(ending)
+            raise CannotGoOn(ending)
 
     def _reason_to_end(self) -> str:
         now = time.monotonic()

@@ -19,7 +19,7 @@ from worker.image.network.company_ca import trust_company_ca
 from worker.image.network.gateway_link import point_tools_at_gateway
 from worker.image.saving.names import bundles_of
 from worker.image.services_client import Services
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 from worker.image.waiting import has_message, wait_for_message
 
 
@@ -44,7 +44,7 @@ def run_doctor_command(supervisor: Supervisor) -> str:
     """Runs the command of a turn that `drew doctor` started. Returns why it failed, or an empty string."""
     command = os.environ["DREW_PROBE"]
     if os.environ.get("DREW_ONLY_PROBES"):
-        raise TurnEnded("exited", supervisor.run("/bin/sh", "-c", activation_line() + command)[1])
+        raise CannotGoOn("exited", supervisor.run("/bin/sh", "-c", activation_line() + command)[1])
     return supervisor.run_script(activation_line() + command, most_chars=400) if command else ""
 
 
@@ -89,7 +89,7 @@ def run_turn() -> None:
             message = Path(os.environ["DREW_MESSAGE_FILE"]).read_bytes().decode()
             record.update(head_start.claude().answer(header + message))
             services.note_exits()
-        except TurnEnded as ended:
+        except CannotGoOn as ended:
             record.update(ending=ended.ending, detail=ended.detail[-2000:])
         except OSError as error:
             record.update(ending="not_started", detail=str(error))

@@ -5,7 +5,7 @@ import os
 import socket
 from pathlib import Path
 
-from worker.image.supervisor import POLL_S, Supervisor, TurnEnded
+from worker.image.supervisor import POLL_S, CannotGoOn, Supervisor
 
 WAIT_PATH = "/standby"
 
@@ -30,5 +30,5 @@ def wait_for_message(supervisor: Supervisor) -> None:
                 gateway.recv(1024)
                 break
     if not has_message():
-        raise TurnEnded("stopped")
+        raise CannotGoOn("stopped")
     supervisor.start_clock("DREW_TIMEOUT_S")

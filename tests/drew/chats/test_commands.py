@@ -7,7 +7,7 @@ from drew.model.activity import BackingOff
 from drew.model.chat import with_work
 from drew.model.prs.watch import Cause, DriveState
 from drew.prs.drive import next_step
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.wording.commands import command_reply
 from tests.drew.factories import CONFIG, NOW, PR, chat, message, watching
 

@@ -16,8 +16,8 @@ from drew.permissions.in_force import restriction_of
 from drew.permissions.public import is_sealed
 from drew.permissions.recording import with_record
 from drew.permissions.records import Pushing, SubmoduleRead
+from drew.turns.claiming import claim, claim_or_wait
 from drew.turns.prompt.header import GitHubView, header
-from drew.turns.schedule import claim, schedule
 from tests.drew import factories
 from tests.drew.factories import NOW
 
@@ -81,7 +81,7 @@ def asked_by_dana(no_access_to):
     chat, _ = with_repos_added(factories.watching(), ["acme/billing"], CONFIG)
     chat = replace(with_repos_writable(chat, ["acme/Billing"]), inbox=(FROM_DANA,), state="active")
     state = factories.state(chat).with_github(lost_access=(WriteAccess(no_access_to, "dana"),))
-    return schedule(state, ON_GITHUB, NOW, (), None, 2**40)
+    return claim_or_wait(state, ON_GITHUB, NOW, (), None, 2**40)
 
 
 @pytest.mark.parametrize(("no_access_to", "capability"), [("acme/shop", "write"), ("acme/billing", "read")])

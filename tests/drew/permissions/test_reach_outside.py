@@ -10,7 +10,7 @@ from drew.model.front_ends.origin import GitHubPlace
 from drew.model.prs.watch import PrToReview
 from drew.permissions.granting import grant_for
 from drew.permissions.web import web_tools
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew import factories
 from tests.drew.factories import NOW
 

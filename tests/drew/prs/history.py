@@ -16,7 +16,7 @@ from drew.model.state import State
 from drew.model.turns.turn import Outcome
 from drew.prs.drive import drive
 from drew.prs.observe import observe
-from drew.turns.schedule import schedule
+from drew.turns.claiming import claim_or_wait
 from drew.turns.settle import settle
 from drew.turns.stages import stopping
 from drew.wording.prs.watches import phase_words
@@ -51,7 +51,7 @@ class History:
         assert watch.phase and phase_words(watch.detail)
         if watch.fingerprint != before:
             self.acted_at = self.now
-        self.state = schedule(self.state.with_chat(chat), self.config, self.now, (), None, LOW_DISK_BYTES)
+        self.state = claim_or_wait(self.state.with_chat(chat), self.config, self.now, (), None, LOW_DISK_BYTES)
         self._finish_turn(watch)
         self._read_posts(watch)
         window_s = self.config.drive.ci_stall_after_s if watch.checks_running else self.config.drive.stall_after_s

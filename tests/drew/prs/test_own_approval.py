@@ -11,7 +11,7 @@ from drew.model.turns.turn import TurnId
 from drew.permissions.recording import with_record
 from drew.permissions.records import Pushing
 from drew.prs.observe import observe
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from engine.github.snapshots.shapes import approvals_to_merge
 from tests.drew.factories import CONFIG, NOW, PR, message, reason, review, snapshot, state, watching
 

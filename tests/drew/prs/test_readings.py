@@ -10,7 +10,7 @@ from drew.model.posts.prs import NoCredentials, PhaseChanged, PrUnreadable
 from drew.model.prs.watch import MergeOffer
 from drew.prs.readings import PrReading, became_urgent, needs_fresh_snapshot
 from drew.prs.watch_turns import due_watch
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.factories import CONFIG, NOW, PR, after, meanings, message, snapshot, state, watching
 
 RED = snapshot(checks=(Check(name="tests", state="failed"),))

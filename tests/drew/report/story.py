@@ -20,7 +20,7 @@ from drew.permissions.budgets.model_calls import UsageMetered
 from drew.permissions.records import PrOpened
 from drew.prs.readings import PrReading
 from drew.report.figures import make_report
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.factories import CONFIG, NOW, message, snapshot, state
 
 HOUR, DAY = 3600, 86400

@@ -26,7 +26,7 @@ from drew.slack.incoming.people import Person, as_asker
 from drew.slack.outgoing.delivery import next_part, next_posts, with_loose_parts_found
 from drew.slack.outgoing.proposals import ConfirmClick
 from drew.triggers.marks import run_for
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.wording.lines import plain_words
 from tests.drew.factories import NOW, chat, message, state
 from tests.drew.schedules.conftest import DAILY, DAY, NINE

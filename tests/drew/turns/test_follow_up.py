@@ -3,8 +3,8 @@ from msgspec.structs import replace
 
 from drew.config.schema import Model
 from drew.model.front_ends.origin import Terminal
+from drew.turns.claiming import claim
 from drew.turns.follow_up import expects_follow_up
-from drew.turns.schedule import claim
 from tests.drew.factories import NOW, chat, message, watching
 from worker.turn.model_variables import cache_variables
 

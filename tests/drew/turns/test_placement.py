@@ -13,8 +13,8 @@ from drew.model.chat import with_session
 from drew.model.posts.chats import MustWait
 from drew.model.posts.turns import WillRetry
 from drew.model.turns.turn import Outcome
+from drew.turns.claiming import QUIET_WAIT_S
 from drew.turns.placement import Capacity, RunnerRoom
-from drew.turns.schedule import QUIET_WAIT_S
 from tests.drew.factories import CONFIG, NOW, after, chat, meanings, message, state
 
 FREE, FULL = RunnerRoom(1), RunnerRoom(1, frozenset("Z"))

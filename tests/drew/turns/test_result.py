@@ -2,8 +2,8 @@ import pytest
 
 from drew.model.chat import with_session
 from drew.model.turns.turn import Outcome
+from drew.turns.claiming import claim
 from drew.turns.result import Again, Answered, Failed, Later, result_of
-from drew.turns.schedule import claim
 from drew.wording.turns.failures import failure_words
 from tests.drew.claude.events import OPUS, result, said, summary
 from tests.drew.factories import NOW, chat, message

@@ -4,7 +4,7 @@ from drew.events.turns import TurnEnded
 from drew.model.chat import with_session
 from drew.model.posts.turns import Answer, TimedOut
 from drew.model.turns.turn import Outcome
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.claude import events
 from tests.drew.factories import NOW, after, chat, meanings, message, said, state
 

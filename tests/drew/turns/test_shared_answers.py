@@ -2,7 +2,7 @@ from msgspec.structs import replace
 
 from drew.model.front_ends.origin import GitHubPlace
 from drew.model.prs.watch import Cause
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.turns.steering import shares_answer, with_steering
 from tests.drew.factories import NOW, PR, message, watching
 

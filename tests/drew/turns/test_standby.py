@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from drew.model.activity import Cleaning
 from drew.model.chat import with_session, with_work, with_workspace
 from drew.model.turns.turn import TurnId
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.turns.spec import TurnSpec
 from drew.turns.standby import LONGEST_WAIT_S, expected_after, still_expected
 from tests.drew import factories

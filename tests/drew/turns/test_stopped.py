@@ -5,7 +5,7 @@ import pytest
 from drew.claude.summary import Summary
 from drew.events.turns import TurnEnded
 from drew.model.turns.turn import Outcome, ServiceFault
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.turns.stages import stopping
 from tests.drew.factories import NOW, after, chat, message, said, state
 

@@ -1,6 +1,6 @@
 from drew.events.chats import ChatsImported
 from drew.host.paths import Paths
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from engine.store.chat_folders import read_chat_folder
 from engine.store.ledger import Ledger
 from tests.drew.factories import CONFIG, NOW, chat, message

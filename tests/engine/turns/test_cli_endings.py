@@ -5,8 +5,8 @@ import pytest
 from drew.model.chat import with_session
 from drew.model.posts.turns import EmptyAnswer
 from drew.model.turns.turn import Outcome
+from drew.turns.claiming import claim
 from drew.turns.result import Again, Failed, result_of
-from drew.turns.schedule import claim
 from drew.wording.turns.failures import failure_words
 from tests.drew.factories import NOW, chat, message
 from tests.rig.model_door import conversation, model_standin, open_door

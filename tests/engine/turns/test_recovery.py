@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from drew.control.protocol import GetHealth, Pause
 from drew.host.paths import Paths
 from drew.model.activity import Idle
-from drew.turns.schedule import schedule
+from drew.turns.claiming import claim_or_wait
 from engine.store.ledger_file import read_state
 from tests.conftest import in_docker, in_memory, with_claude_code, with_light_cli
 from tests.drew import factories
@@ -55,7 +55,7 @@ async def test_a_turn_that_was_claimed_and_never_started_is_simply_started(world
     thread = await world.mention("hello")
     await thread.expect("paused")
     await world.stop()
-    claimed = schedule(replace(world.state, paused=False), factories.CONFIG, world.clock(), (), None, 2**40)
+    claimed = claim_or_wait(replace(world.state, paused=False), factories.CONFIG, world.clock(), (), None, 2**40)
     world.paths.ledger.write_bytes(msgspec.json.encode(claimed))
     (world.paths.chat(thread.chat.id) / "live/1/out").mkdir(parents=True)
 

@@ -10,7 +10,7 @@ from drew.model.activity import Running
 from drew.model.prs.auto_merge import AutoMerge
 from drew.model.turns.turn import TurnId
 from drew.permissions.records import AutoMergeStopping
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.turns.settle import abandon
 from tests.conftest import in_memory, with_light_cli
 from tests.drew.factories import CONFIG, NOW, after, chat, message, said, state

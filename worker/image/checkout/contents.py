@@ -15,7 +15,7 @@ from worker.image.checkout.submodules.declared import address_of
 from worker.image.checkout.submodules.listing import Source, github_url, own_source, submodules_of
 from worker.image.checkout.turn_config import add_route
 from worker.image.saving.names import bundles_of, suffix_of
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 
 def fetch_contents(supervisor: Supervisor, git: Git) -> "list[str]":
@@ -25,7 +25,7 @@ def fetch_contents(supervisor: Supervisor, git: Git) -> "list[str]":
     supervisor.deadline -= (deadline - time.monotonic()) / 2
     try:
         _fetch(git, remarks)
-    except TurnEnded as ended:
+    except CannotGoOn as ended:
         if ended.ending != "timeout":
             raise
         remarks.append("Time ran out while submodules or Git LFS files were fetched. The next turn goes on with them.")

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from worker.image.supervisor import Supervisor, TurnEnded, excerpt
+from worker.image.supervisor import CannotGoOn, Supervisor, excerpt
 
 # Where the file system can, the two files share their blocks until one is written. A hard link would share writes too.
 _COPY = ("cp", "-a", "--reflink=auto", "--no-preserve=ownership") if sys.platform == "linux" else ("cp", "-ac")
@@ -48,5 +48,5 @@ def _copy(supervisor: Supervisor, source: Path, target: Path, leave_out: str = "
     entries = [str(entry) for entry in source.iterdir() if entry.name != leave_out]
     code, output = supervisor.run(*_COPY, *entries, str(target)) if entries else (0, "")
     if "No space left" in output:
-        raise TurnEnded("not_started", "The disk has no room for a copy of the checkout.")
+        raise CannotGoOn("not_started", "The disk has no room for a copy of the checkout.")
     return output if code else ""

@@ -18,7 +18,7 @@ from worker.image.checkout.remote import CLONE_STAGING, TRACKING, Remote, clone,
 from worker.image.checkout.setup_command import is_setup_due, run_setup
 from worker.image.checkout.survey import Survey
 from worker.image.checkout.work_tree import ChangesInTheWay, WorkTree, restore_backup
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 # The file in .git that shows each operation to be in progress.
 _OPERATIONS = {
@@ -95,7 +95,7 @@ class Checkout:
             self._notes.before_session = sorted(self._tree.own)
         except (GitFailed, OSError) as error:
             if self._tree.is_unwritten:
-                raise TurnEnded("clone_failed", str(error)) from None
+                raise CannotGoOn("clone_failed", str(error)) from None
             # The turn goes on, because only the agent can repair a checkout that holds its work.
             line = (
                 "Checkout: git failed while preparing it, so it may be on old code or the wrong branch. "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from worker.image.checkout.comparison import HOST_FAILED, UP_TO_DATE, compare_refs
 from worker.image.checkout.git import Git, GitFailed
 from worker.image.checkout.notes import Notes
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 TRACKING = "refs/remotes/origin/"
 _TAGS = "refs/tags/"
@@ -53,7 +53,7 @@ def clone_to_staging(supervisor: Supervisor) -> None:
         if not _may_be_damage(output):
             break
     is_outage = re.search(r"error: 503|remote error: (Cannot reach|.* is slow to fetch)", output)
-    raise TurnEnded("unreachable" if is_outage else "clone_failed", _cause(output))
+    raise CannotGoOn("unreachable" if is_outage else "clone_failed", _cause(output))
 
 
 def _may_be_damage(output: str) -> bool:

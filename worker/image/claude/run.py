@@ -21,7 +21,7 @@ from worker.image.claude.repo_settings import SETTINGS_FILE, denied_tools, hooks
 from worker.image.claude.shell import shell_variables, write_prefix
 from worker.image.claude.skills import plugin_with_own_skills
 from worker.image.claude.vetoes import VetoFinder
-from worker.image.supervisor import LINGER_AFTER_RESULT_S, Supervisor, TurnEnded, read_back
+from worker.image.supervisor import LINGER_AFTER_RESULT_S, CannotGoOn, Supervisor, read_back
 
 TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "Skill", "Agent")
 # With these the agent keeps a task list, which the progress message shows.
@@ -170,7 +170,7 @@ class Claude:
             supervisor.wait(self._child)
             detail = read_back(self._stderr)[-2000:]
             record = {"ending": "exited", "exit_code": self._child.returncode, "detail": detail}
-        except TurnEnded as ended:
+        except CannotGoOn as ended:
             record = {"ending": ended.ending}
         copier.join(LINGER_AFTER_RESULT_S)
         return {**record, "vetoes": finder.vetoes()}

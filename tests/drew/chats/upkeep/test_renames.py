@@ -20,7 +20,7 @@ from drew.model.question import Ask, Question
 from drew.model.restriction import Restriction
 from drew.model.routines.routine import RoutineId, RoutineRun
 from drew.model.turns.steering import Gains, Steer, Steering
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.factories import CONFIG, NOW, PR, after, chat, message, state, watching
 
 RENAME = RepoRenamed("acme/shop", "Acme/Store")

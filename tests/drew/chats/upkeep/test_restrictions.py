@@ -22,7 +22,7 @@ from drew.permissions.granting import grant_for
 from drew.permissions.reach import reachable_repos
 from drew.slack.access import PersonSeen, SharingSeen
 from drew.slack.incoming.people import Person
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.factories import CONFIG, NOW, PR, after, chat, message, said, state, watching
 
 START, WAKE = EngineStarted(), SchedulerWoke((), None, 2**40)

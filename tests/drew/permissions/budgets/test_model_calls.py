@@ -21,7 +21,7 @@ from drew.permissions.budgets.model_calls import (
     router_verdict,
 )
 from drew.permissions.budgets.spend import chat_left_usd, day_left_usd, day_of
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from tests.drew.claude.events import OPUS
 from tests.drew.factories import CONFIG, NOW, after, chat, message, state
 

@@ -13,7 +13,7 @@ from drew.model.question import Ask
 from drew.model.turns.turn import Outcome
 from drew.slack.incoming.deletion import Deletion, is_withdrawn_question, unanswered, withdraw
 from drew.slack.threads import with_thread
-from drew.turns.schedule import claim
+from drew.turns.claiming import claim
 from drew.turns.settle import settle
 from drew.turns.stages import stopping
 from tests.drew import factories

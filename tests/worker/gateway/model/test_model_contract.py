@@ -15,8 +15,8 @@ from drew.model.turns.turn import Outcome
 from drew.model.turns.usage import Usage
 from drew.permissions.budgets.spend import Cost, turn_cost
 from drew.slack.outgoing.posts import to_mrkdwn
+from drew.turns.claiming import claim
 from drew.turns.result import Answered, Failed, Later, result_of
-from drew.turns.schedule import claim
 from drew.wording.agent import refusals
 from drew.wording.lines import words_for
 from tests.drew.factories import NOW, chat, message

@@ -17,7 +17,7 @@ from worker.image.checkout.further import FurtherRepo, preparing
 from worker.image.checkout.prepare import after_session_start_hook, git_settings, leave_to_agent, prepare_checkout
 from worker.image.checkout.setup_command import is_setup_input, run_setup
 from worker.image.checkout.survey import survey_checkout
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 pytestmark = pytest.mark.slow
 
@@ -348,7 +348,7 @@ def test_a_set_up_that_is_stopped_half_way_leaves_nothing_that_passes_for_the_ag
     start_turn()
     Path("README.md").write_text("mine")
     setup("echo half | tee cart.py > README.md; kill $PPID; sleep 20")
-    with pytest.raises(TurnEnded):
+    with pytest.raises(CannotGoOn):
         start_turn()
     setup("")
     repo.commit("main", {"cart.py": "new"})
@@ -486,11 +486,11 @@ def test_what_a_killed_process_or_a_script_left_in_dot_git_is_mended(repo, damag
 
 def test_edits_after_a_move_that_ran_out_of_time_are_not_taken_for_its_leftovers(repo, monkeypatch):
     def run_out(*_):
-        raise TurnEnded("timeout")
+        raise CannotGoOn("timeout")
 
     start_turn()
     repo.commit("main", {"new.py": ""})
-    with monkeypatch.context() as patch, pytest.raises(TurnEnded):
+    with monkeypatch.context() as patch, pytest.raises(CannotGoOn):
         patch.setattr("worker.image.checkout.work_tree.clones.before_move", run_out)
         start_turn()
     leave_to_agent(Path())
@@ -547,7 +547,7 @@ def test_commits_on_a_detached_head_are_kept(repo):
 def test_a_checkout_that_cannot_be_written_ends_the_turn_and_is_tried_again(repo):
     too_long = "x" * 300
     commit_raw(repo, {too_long: b"", "old.py": b""})
-    with pytest.raises(TurnEnded) as ended:
+    with pytest.raises(CannotGoOn) as ended:
         start_turn()
     assert ended.value.ending == "clone_failed" and "name too long" in ended.value.detail
     commit_raw(repo, {too_long: None, "old.py": None})
@@ -633,7 +633,7 @@ def test_a_file_that_a_power_cut_emptied_is_written_again_but_not_one_that_the_a
 
 def test_a_first_turn_that_is_stopped_before_the_agent_runs_leaves_nothing_half_written(repo, setup):
     setup("echo half > cart.py; mkdir tools; touch tools/half; kill -TERM $PPID; sleep 20")
-    with pytest.raises(TurnEnded):
+    with pytest.raises(CannotGoOn):
         start_turn()
     setup("")
     assert start_turn() == f"Checkout: branch main. {AT_HEAD}" and sh("git status --short") == ""

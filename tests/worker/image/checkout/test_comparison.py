@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from worker.image.checkout.comparison import compare_refs
-from worker.image.supervisor import Supervisor, TurnEnded
+from worker.image.supervisor import CannotGoOn, Supervisor
 
 
 @pytest.fixture
@@ -41,5 +41,5 @@ def test_an_engine_that_dies_before_it_answers_leaves_it_to_the_fetch(supervisor
 
 def test_the_wait_for_an_answer_ends_with_the_turn(supervisor, silent_gateway):
     supervisor.deadline = 0
-    with pytest.raises(TurnEnded):
+    with pytest.raises(CannotGoOn):
         compare_refs(supervisor, b"HEAD a\n")

@@ -31,7 +31,7 @@ _FOR_ROOM = ("slot", "runner_full", "runner_away")
 _ROOM_TO_TIDY_BYTES = 2**20
 
 
-def schedule(
+def claim_or_wait(
     state: State,
     config: Config,
     now: float,
