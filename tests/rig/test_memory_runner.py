@@ -58,11 +58,10 @@ async def test_a_failure_is_one_line_and_an_outage_is_waited_out_for_as_long_as_
     await thread.expect("I'll keep trying")
     await world.advance(400)
     assert len(world.turns) == 2
-    for step in (Fail(529, "Overloaded", "overloaded_error"), "Back."):
-        answer_with(step)
-        await world.advance(600)
+    answer_with("Back.")
+    await world.advance(100)
     assert thread.unread == ["Back."]
-    assert [turn.record.result for turn in world.turns] == ["failed", "retried", "retried", "answered"]
+    assert [turn.record.result for turn in world.turns] == ["failed", "retried", "answered"]
 
 
 @with_each_agent

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 import pytest
@@ -10,6 +11,7 @@ from drew.chats.upkeep.cleanup import to_archive
 from drew.control.protocol import GetHealth
 from drew.model.chat import Workspace
 from drew.slack.recovery.conversion import convert
+from engine.prs import watcher
 from engine.store.ledger_file import read_record, read_state
 from tests.conftest import in_memory, with_light_cli
 from tests.drew.factories import CONFIG, NOW, chat, state
@@ -94,7 +96,9 @@ async def test_work_that_no_turn_picked_up_is_named_after_the_next_eviction_too_
 @pytest.mark.slow
 async def test_thirty_watched_prs_on_the_default_config_resume_every_time(world):
     prs = [world.open_pr(f"alice/p{number}") for number in range(30)]
-    threads = [await world.watch(pr) for pr in prs]
+    # Each new watch would bring a query of a new size, which the stand-in takes long to validate.
+    with mock.patch.object(watcher, "became_urgent", lambda *_: False):
+        threads = [await world.watch(pr) for pr in prs]
     for pr in prs:
         pr.check("test", "FAILURE")
     await world.advance(124, every_s=31)
