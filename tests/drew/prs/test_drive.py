@@ -1,5 +1,6 @@
 """The drive, on arbitrary histories."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -43,6 +44,7 @@ actions = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.tuples(actions, st.sampled_from([0, 1, 8, 15])), max_size=25))
 def test_nothing_is_done_twice_and_nothing_stuck_is_left_in_silence(steps):

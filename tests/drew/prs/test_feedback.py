@@ -29,7 +29,7 @@ class Conversation(History):
 
 
 def test_more_than_fits_one_message_comes_whole_in_the_next_turns():
-    remarks = [comment(f"Remark {number}: {'x' * 200}.", RABBIT) for number in range(1200)]
+    remarks = [comment(f"Remark {number}: {'x' * 1000}.", RABBIT) for number in range(280)]
     talk = Conversation()
     talk.show(threads=tuple((remark,) for remark in remarks))
     assert len(talk.messages) == 3 and set(talk.times_given(*remarks)) == {1}

@@ -182,16 +182,11 @@ limits = st.integers(16, 120)
 
 @seeded
 @given(documents, limits)
-def test_only_allowed_mentions_and_links_are_live(markdown, limit):
+def test_posts_are_within_the_limit_and_not_blank_and_only_allowed_mentions_and_links_are_live(markdown, limit):
     for post in render(markdown, ["U123"], limit):
         rest = re.sub(r"(?m)<@U123>|<(?i:https?://|mailto:)[^<>]+>|&(?:amp|lt|gt);|^> ", "", post)
         assert not set(rest) & set("<>&")
-
-
-@seeded
-@given(documents, limits)
-def test_posts_are_within_the_limit_and_not_blank(markdown, limit):
-    assert all(post.strip() and len(post) <= limit for post in render(markdown, ["U123"], limit))
+        assert post.strip() and len(post) <= limit
 
 
 @seeded

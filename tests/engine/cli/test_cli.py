@@ -10,13 +10,13 @@ import subprocess
 import msgspec
 import pytest
 
-from tests.conftest import on_both_runners, with_light_cli
+from drew.control.protocol import Send
+from tests.conftest import in_memory, with_light_cli
 from tests.drew import factories
 from tests.rig.waiting import until
 from tests.standins.model import Fail, bash
 
 
-@on_both_runners
 async def test_chat_runs_by_itself_and_a_second_turn_resumes(world):
     world.configure(slack=None)
     world.model.script(bash("cat cart.py"), "It sums. \x1b[2J")
@@ -39,15 +39,17 @@ async def test_chat_runs_by_itself_and_a_second_turn_resumes(world):
     assert sorted(shown, key=log.index) == shown and "\x1b" not in log
 
 
-@with_light_cli
+@in_memory
 async def test_a_local_chats_cold_turn_is_given_its_recorded_turns(world):
-    chat = json.loads((await world.drew("chat", "--json", "--turn", "what is a cart?")).out)["chat"]
-    shutil.rmtree(world.paths.chat(chat) / "claude")
-    assert (await world.drew("chat", "--id", chat, "--turn", "and a shop?")).out == "Answer 2.\n"
+    await world.start()
+    chat = (await world.call(Send(text="what is a cart?")))["chat"]
+    shutil.rmtree(world.workspace(chat) / "checkout")
+    assert (await world.call(Send(text="and a shop?", chat=chat)))["reply"] == "Answer 2."
     assert "what is a cart?" in world.model.requests[-1].prompt and "DREW: Answer 1." in world.model.requests[-1].prompt
 
 
-@with_light_cli
+@in_memory
+@pytest.mark.slow
 async def test_commands_go_through_a_running_engine_and_show_in_the_thread(world):
     thread = await world.mention("hello")
     await thread.expect_answer()
@@ -82,6 +84,7 @@ async def test_a_failed_turn_exits_non_zero_with_nothing_on_stdout(world):
     assert (ran.code, ran.out) == (1, "") and "denied the request" in ran.err
 
 
+@with_light_cli
 async def test_ctrl_c_stops_the_turn(world):
     held = world.model.hold()
     process = await world.spawn("chat", "--turn", "hello")

@@ -16,7 +16,7 @@ from drew.control.protocol import GetHealth, GetReport, Pause
 from drew.errors import DrewError
 from drew.metrics import levels
 from engine.setup.doctor.run import _check_engine
-from tests.conftest import in_memory, on_process_runner
+from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.rig.doctor import Report
 from tests.standins.model import Fail, Say
 from tests.standins.server import free_address
@@ -41,6 +41,7 @@ def values(text):
 
 
 @on_process_runner
+@with_light_cli
 async def test_a_prs_life_in_the_metrics_and_the_report(world):
     address = free_address()
     await world.start(metrics_listen=address)

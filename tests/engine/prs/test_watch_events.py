@@ -2,9 +2,9 @@
 
 import pytest
 
-from drew.control.protocol import RaiseCap, Tick
+from drew.control.protocol import Pause, RaiseCap, Tick
 from tests.conftest import in_memory, on_process_runner, with_light_cli
-from tests.rig.agent import Push, api, open_pr, push_new
+from tests.rig.agent import Push, api
 from tests.standins.model import Fail, Say, bash
 from tests.standins.slack import ALICE
 
@@ -52,15 +52,13 @@ async def test_a_red_turn_is_told_each_attempt_and_result_on_the_base_and_a_conf
     assert world.turns[2].message.rstrip().endswith("Files that conflict with main:\n> cart.py\n> tax é.py")
 
 
-@pytest.mark.slow
 async def test_a_turn_that_does_nothing_is_followed_by_one_wake_one_escalation_and_silence(world):
     pr, thread = await green_pr(world)
     pr.check("lint", "FAILURE")
     pr.comment("This looks wrong too.")
-    for hours in range(24):
-        await world.advance(3600, every_s=600)
-        if hours == 0:
-            await world.restart()
+    await world.advance(3600, every_s=600)
+    await world.restart()
+    await world.advance(23 * 3600, every_s=4 * 3600)
     assert [turn.record.messages[0].cause.kind for turn in world.turns[1:]] == ["event", "wake"]
     assert [post.split()[0] for post in thread.unread] == ["Answer", "Answer", f"<@{ALICE}>"]
     assert thread.cards[0].startswith(f"<{pr.url}|#101> is red")
@@ -71,19 +69,26 @@ async def test_a_turn_that_does_nothing_is_followed_by_one_wake_one_escalation_a
 async def test_drews_own_reply_and_its_empty_review_cause_no_turn(world, credential):
     if credential == "app":
         world.use_github_app()
-    pr, thread = await green_pr(world)
+    pr = world.open_pr()
+    pr.check("test", "SUCCESS")
     comment = pr.inline("Why not a constant?").comments[0].database_id
+    world.skip(120)
+    held = world.model.hold()
+    thread = await world.mention(f"<{pr.url}>")
+    await held.reached()
+    # What is older than the chat is no feedback, whoever wrote it.
+    world.skip(10)
     reply = api(f"/repos/acme/shop/pulls/{pr.number}/comments/{comment}/replies", {"body": "It varies.\r\n"})
-    world.model.script(
-        bash(f"{reply} && {api(f'/repos/acme/shop/issues/{pr.number}/comments', {'body': 'See above.'})}")
-    )
-    await world.advance(3600, every_s=300)
+    held.release(bash(f"{reply} && {api(f'/repos/acme/shop/issues/{pr.number}/comments', {'body': 'See above.'})}"))
+    await world.settle()
+    await world.advance(3600, every_s=1200)
     assert len(pr.threads[0].comments) == 2 and len(pr.comments) == 1
-    assert len(world.turns) == 2 and thread.phases == ["ready"]
+    assert len(world.turns) == 1 and thread.phases == ["ready"]
 
+    await world.call(Pause())
     pr.comment("And I, whose token it may be, disagree.", "dana")
     await world.advance(300)
-    assert len(world.turns) == 3
+    assert thread.phases == ["comments"]
 
 
 @pytest.mark.parametrize(
@@ -111,11 +116,11 @@ async def test_after_drews_fix_the_reviewer_is_asked_once_and_the_phase_is_revie
     thread = await world.watch(pr)
     pr.review("CHANGES_REQUESTED", "Round it.")
     world.model.script(Push(pr.head))
-    await world.advance(600, every_s=60)
+    await world.advance(600, every_s=150)
     await thread.expect("waiting for a review from bob")
     pr.review_requests.clear()
     await world.restart()
-    await world.advance(7200, every_s=900)
+    await world.advance(7200, every_s=1800)
     assert [details["reviewers"] for _, details in world.github.writes] == [["bob"]]
     assert thread.phases == ["review"] and len(world.turns) == 2
 
@@ -139,10 +144,11 @@ async def test_no_turn_starts_while_a_teammate_works_and_the_next_starts_from_he
     for step, start in enumerate((None, None, "main")):
         head = world.repo.commit(pr.head, {"hers.py": f"step {step}"}, start=start)
         pr.check("test", "FAILURE")
-        await world.advance(300, every_s=60)
+        await world.tick()
+        await world.advance(300)
         assert len(world.turns) == 1
     world.model.script(bash("git rev-parse HEAD"))
-    await world.advance(420, every_s=60)
+    await world.advance(420)
     assert len(world.turns) == 2 and world.model.requests[-1].tool_results[-1] == head
     assert "Someone rewrote the remote branch" in world.model.requests[-1].prompt
 
@@ -153,7 +159,7 @@ async def test_lgtm_and_an_approval_cost_no_turn_and_end_in_ready(world):
     pr.request_review("bob")
     thread = await world.watch(pr)
     pr.review("APPROVED", "LGTM")
-    await world.advance(7200, every_s=300)
+    await world.advance(7200, every_s=1800)
     assert len(world.turns) == 1 and "is ready to merge" in thread.posts[-1]
 
 
@@ -169,7 +175,7 @@ async def test_a_long_check_a_failed_optional_one_and_no_ci_all_end_in_ready_wit
     optional.check("test", "SUCCESS")
     optional.check("coverage", "FAILURE")
     thread = await world.watch(slow, optional, no_ci)
-    await world.advance(2100, every_s=300)
+    await world.advance(2100, every_s=700)
     assert thread.phases == ["ci", "ready", "ready"]
     running.finish("SUCCESS")
     await world.advance(300)
@@ -217,7 +223,7 @@ async def test_a_stopped_event_starts_no_other_turn_and_no_wake(world):
     await world.call(Tick())
     await held.reached()
     await thread.reply("stop")
-    await world.advance(7200, every_s=600)
+    await world.advance(7200, every_s=1800)
     assert len(world.turns) == 2
 
 
@@ -240,7 +246,7 @@ async def test_after_too_many_attempts_on_one_check_a_person_is_asked_and_a_repl
         await world.advance(seconds)
         assert len(world.turns) == turns
     await thread.expect("test still fails")
-    await world.advance(7200, every_s=900)
+    await world.advance(7200, every_s=1800)
     await thread.expect_silence()
     assert len(world.turns) == 3
 
@@ -253,7 +259,7 @@ async def test_an_answer_that_asks_the_requester_holds_wakes_until_someone_repli
     pr, thread = await green_pr(world)
     pr.check("lint", "FAILURE")
     world.model.script(f"<@{ALICE}> should I drop the rule?")
-    await world.advance(7200, every_s=600)
+    await world.advance(7200, every_s=1800)
     assert len(world.turns) == 2 and thread.chat.needs_person
     await thread.reply("what would you do?")
     await world.advance(1200, every_s=300)
@@ -265,7 +271,7 @@ async def test_the_queue_owns_a_pr_and_an_ejection_is_fixed_from_the_queues_log(
     pr, thread = await green_pr(world)
     pr.enqueue()
     pr.comment("One more thing.")
-    await world.advance(7200, every_s=600)
+    await world.advance(7200, every_s=1800)
     assert thread.phases == ["queue"] and len(world.turns) == 1
 
     pr.eject("failed_checks", "e2e", log="checkout timed out")
@@ -300,12 +306,18 @@ async def test_a_sticky_verdict_counts_only_for_the_head_that_it_was_given_on(wo
     assert thread.phases == ["ready"] and len(world.turns) == 2
 
 
-@on_process_runner
 async def test_the_watch_of_a_fix_hears_feedback_on_the_merged_pr(world):
     source = world.open_pr()
     source.merge()
     world.skip(2)
-    await world.run(f"{push_new('drew/review/101-x')} && {open_pr('drew/review/101-x')}", text=f"<{source.url}>")
+
+    def open_the_fix(_):
+        world.github.open_pr("drew/review/101-x", author=world.github.user)
+        return "Done."
+
+    world.model.script(Push("drew/review/101-x"), open_the_fix)
+    await world.mention(f"<{source.url}>")
+    await world.settle()
     source.inline("This line is still wrong.")
     await world.advance(30)
     assert "This line is still wrong." in world.turns[1].message

@@ -98,11 +98,11 @@ async def test_a_pr_that_cannot_be_read_changes_nothing_stops_no_other_and_is_sa
     await world.advance(30)
     await thread.expect("was closed")
 
-    await world.advance(3600, every_s=300)
+    await world.advance(3600, every_s=900)
     await elsewhere.expect("have not been able to read")
     world.github.repos["acme/billing"] = billing
     await world.restart()
-    await world.advance(3600, every_s=900)
+    await world.advance(3600, every_s=1800)
     assert [post.count("have not been able to read") for post in thread.unread] == [1, 1, 1]
     assert thread.phases == ["ready"] * 3 and len(world.turns) == 2
 
@@ -149,7 +149,9 @@ async def test_a_hundred_idle_watches_cost_no_model_call_and_few_points(world):
         pr = world.github.open_pr("idle")
         chat = factories.chat(f"C{number}", origin=Terminal(), capability="write", updated_at=now)
         force_chat(ledger, with_work(chat, watches=(new_watch(PrKey(chat.repo, pr.number), "idle", pr.url, now),)))
-    await world.advance(3600, every_s=300)
+    await world.tick()
+    await world.advance(2400)
+    await world.advance(1200)
     before = world.github.graphql_points
     await world.advance(3600, every_s=30)
     assert 0 < world.github.graphql_points - before <= 500

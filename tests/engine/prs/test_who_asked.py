@@ -1,9 +1,8 @@
 """DREW's pull request names who asked for it, and waits for someone else's approval."""
 
-import pytest
-
 from tests.conftest import on_process_runner, with_light_cli
-from tests.rig.agent import push_new
+from tests.rig.agent import open_pr, push_new
+from tests.standins.model import bash
 from tests.standins.slack import ALICE
 
 pytestmark = [on_process_runner, with_light_cli]
@@ -37,9 +36,14 @@ async def test_the_line_survives_edits_and_the_requesters_approval_is_not_enough
     await thread.expect("is ready to merge. React with")
 
 
-@pytest.mark.parametrize(("is_private", "who"), [(True, "`Alice Archer`"), (False, "a member of the team")])
-async def test_a_requester_with_no_login_is_named_only_in_a_private_repository(world, gh, is_private, who):
-    world.github.repo_state().private = is_private
-    create = "gh api repos/acme/shop/pulls -f head=drew/tax -f base=main -f title=Tax"
-    await world.run(push_new("drew/tax"), create, text="fix the tax")
-    assert world.github.prs()[0].body == f"Requested by {who} through DREW."
+async def test_a_requester_with_no_login_is_named_only_in_a_private_repository(world):
+    def after_making_it_public(_):
+        world.github.repo_state().private = False
+        return bash(f"{push_new('drew/vat', 'vat.py')} && {open_pr('drew/vat')}")
+
+    world.model.script(bash(f"{push_new('drew/tax')} && {open_pr('drew/tax')}"), after_making_it_public)
+    await (await world.mention("fix the tax")).expect_answer()
+    assert [pr.body for pr in world.github.prs()] == [
+        "Requested by `Alice Archer` through DREW.",
+        "Requested by a member of the team through DREW.",
+    ]

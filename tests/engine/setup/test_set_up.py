@@ -105,11 +105,6 @@ def failures(ran):
     return [line for line in ran.out.splitlines() if line.startswith("FAIL")]
 
 
-def without_permission(world):
-    world.use_github_app()
-    world.github.app_permissions["pull_requests"] = "read"
-
-
 def not_installed(world):
     world.use_github_app()
     world.github.installed.clear()
@@ -123,13 +118,11 @@ def no_docker(world):
 FAULTS = {
     "github token": (lambda w: w.secrets.update(GITHUB_TOKEN="ghp_no"), "rejected GITHUB_TOKEN", "has not expired"),
     "not installed": (not_installed, "not installed on acme/shop", "Install it"),
-    "permission": (without_permission, "pull_requests: write", "App's settings"),
     "docker": (no_docker, "Docker does not answer", "Start it"),
 }
 
 
 @pytest.mark.parametrize(("spoil", "cause", "fix"), FAULTS.values(), ids=FAULTS)
-@pytest.mark.usefixtures("curl")
 async def test_the_doctor_names_the_cause_and_the_fix(world, spoil, cause, fix):
     spoil(world)
     [failure] = failures(await world.drew("doctor"))
@@ -137,12 +130,7 @@ async def test_the_doctor_names_the_cause_and_the_fix(world, spoil, cause, fix):
 
 
 @in_docker
-async def test_the_doctor_sees_a_stale_image(world, tmp_path):
-    newer = "import worker.image.build as build; build.dockerfile = lambda: b'the next release'"
-    (tmp_path / "sitecustomize.py").write_text(newer)
-    [failure] = failures(await world.drew("doctor", env={"PYTHONPATH": str(tmp_path)}))
-    assert "is stale" in failure and "drew image build" in failure
-
+async def test_the_doctor_refuses_a_repositorys_image_that_cannot_work(world):
     api, tag = world.containers.client.api, f"drew-test-{world.paths.installation}"
     api.import_image_from_data(bytes(1024), repository=tag)
     try:

@@ -25,7 +25,7 @@ from worker.github.api import GitHubApi, GitHubRefused
 from worker.github.credentials import Credentials
 from worker.network.http import open_session
 
-pytestmark = in_memory
+pytestmark = [in_memory, pytest.mark.slow]
 
 
 async def examine(world):

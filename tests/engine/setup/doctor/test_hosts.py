@@ -1,50 +1,31 @@
 """Each test breaks one thing about the machine, and sees the doctor name it with its fix."""
 
-import contextlib
 import errno
 import json
 import os
 import socket
 import subprocess
-import time
 from dataclasses import replace
 from hashlib import sha256
 
 import pytest
 from aiohttp import web
 
-from drew.config.loading import load_config
-from drew.config.secrets import Secrets
 from drew.errors import DrewError
 from drew.host.paths import socket_address
 from engine.setup.doctor.host_checks import check_host, check_network
 from tests.conftest import in_docker, on_both_runners
+from tests.engine.setup.doctor.machines import running_machine
 from tests.rig.company import Authority
 from tests.rig.doctor import Report
-from worker.network.http import open_session
 from worker.sandbox import docker_sandbox as docker_runner
 from worker.sandbox.docker_api import docker_address
 from worker.turn import host_probe, machine
 
 
-@contextlib.asynccontextmanager
-async def running_machine(world):
-    world.paths.root.mkdir(parents=True, exist_ok=True)
-    config = load_config(world.config_file)
-    async with open_session() as http:
-        host = machine.Machine(config, Secrets(), NoGrants(), http, time.time)
-        async with host.running():
-            yield config, host
-
-
-class NoGrants:
-    async def grant(self, _):
-        return None
-
-
 async def host_report(world):
     report = Report()
-    async with running_machine(world) as (config, host):
+    async with running_machine(world) as (config, host, _):
         await check_host(report, config, host)
     return report
 
@@ -171,6 +152,13 @@ async def test_limits_that_the_kernel_cannot_keep_are_named_and_turns_still_run(
 async def test_a_docker_that_is_too_old(world, monkeypatch):
     pretend_docker_is(monkeypatch, version="1.13.1", api_version="1.26")
     assert "Docker 1.13.1 is too old (API 1.26). Upgrade it" in failure(await host_report(world))
+
+
+@in_docker
+async def test_a_stale_image(world, monkeypatch):
+    monkeypatch.setattr("worker.image.build.dockerfile", lambda: b"the next release")
+    line = failure(await host_report(world))
+    assert "is stale" in line and "drew image build" in line
 
 
 async def test_a_silent_docker_beside_another_socket(world, monkeypatch):

@@ -116,6 +116,7 @@ FAILURES = {
     "sign-in page": ([on_github(fault_hook=lambda _: "sign_in_page")], "other than GitHub's JSON", "/api/v3"),
     "no GraphQL": ([lambda w: w.github.fail("Viewer", "502")], "did not say who DREW is", "credited"),
     "permission": ([app(checks=None, actions="read")], "checks: read, actions: write", "/settings/installations/"),
+    "pull requests, App": ([app(pull_requests="read")], "pull_requests: write", "App's settings"),
     "commands, old App": ([app(issues="read"), with_commands], "issues: write", "/settings/installations/"),
     "commands, old token": ([fine_grained(issues="read"), with_commands], "issues: write", "personal-access-tokens"),
     "commands, no writers": ([with_commands, refusing("/collaborators/")], "who may write", "Metadata: read"),

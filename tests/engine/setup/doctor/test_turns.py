@@ -3,12 +3,16 @@
 import json
 import socket
 import sys
+from unittest.mock import AsyncMock
 
 import pytest
 
+from drew.config.schema import DEFAULT_PROFILE
+from engine.setup.doctor.turn_checks import check_turn
 from engine.store import disk
-from tests.conftest import on_both_runners
-from tests.rig.doctor import run_doctor
+from tests.conftest import in_docker, in_memory, with_light_cli
+from tests.engine.setup.doctor.machines import running_machine
+from tests.rig.doctor import Report, run_doctor
 from tests.standins.model import Fail, Say
 
 # The least that is an MCP server.
@@ -24,10 +28,6 @@ for request in map(json.loads, sys.stdin):
 @pytest.fixture(autouse=True)
 def no_slack(world):
     world.configure(slack=None)
-
-
-def always(step):
-    return lambda world: setattr(world.model, "default", lambda _: step)
 
 
 def with_mcp_config(world, text):
@@ -49,32 +49,53 @@ def damaged_ledger(world):
     world.paths.ledger.write_text("{")
 
 
-def gh_is_refused(world):
-    world.github.fault_hook = lambda text: "502" if "PullRequestList" in text else None
+@pytest.fixture
+def no_repository_checks(monkeypatch):
+    monkeypatch.setattr("engine.setup.doctor.run._check_repositories", AsyncMock())
 
 
-FAULTS = {
-    "a model that refuses": (always(Say("", stop_reason="refusal")), "gave no answer", "refus"),
-    "a model that says nothing": (always(""), "gave no answer", "without an answer"),
-    "an API that fails only real turns": (always(Fail(500)), "gave no answer", "(500)"),
-    "setup": (lambda w: w.configure_repo(setup="curl -sS https://a.invalid/"), "a.invalid is not allowed", "`egress`"),
-    "gh": (gh_is_refused, "`gh pr list", "GitHub credentials"),
-    "an MCP config that is no JSON": (lambda w: with_mcp_config(w, "{'a': 1}"), "is no MCP config", "mcpServers"),
-    "an MCP config with no table": (lambda w: with_mcp_config(w, '{"servers": {}}'), "no MCP config", "mcpServers"),
-    "an MCP server that is missing": (lambda w: with_mcp_server(w, command="no-such"), "tickets did not", "image"),
-    "an MCP server with the name of our own": (
-        lambda w: with_mcp_config(w, '{"mcpServers": {"drew": {"command": "true"}}}'),
-        "a server called drew",
-        "Rename it",
-    ),
-}
+async def failures_of_a_turn(world):
+    async with running_machine(world) as (config, machine, authority):
+        await check_turn(report := Report(), config, machine, authority, config.repos[0], DEFAULT_PROFILE)
+    return report.starting("FAIL")
 
 
-@pytest.mark.parametrize(("spoil", "cause", "fix"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        pytest.param(Say("", stop_reason="refusal"), "refus", id="refusal"),
+        pytest.param("", "without an answer", id="silence", marks=with_light_cli),
+    ],
+)
+async def test_a_model_that_gives_no_answer(world, step, cause):
+    world.model.default = lambda _: step
+    [failure] = await failures_of_a_turn(world)
+    assert "gave no answer" in failure and cause in failure
+
+
 @pytest.mark.usefixtures("curl", "gh")
-async def test_it_names_the_cause_and_the_fix(world, spoil, cause, fix):
-    spoil(world)
-    [failure] = (await run_doctor(world)).starting("FAIL")
+async def test_a_turn_names_the_cause_and_the_fix_for_its_setup_its_gh_and_an_mcp_server(world):
+    world.configure_repo(setup="curl -sS https://a.invalid/")
+    world.github.fault_hook = lambda text: "502" if "PullRequestList" in text else None
+    with_mcp_server(world, command="no-such")
+    setup, gh, server = await failures_of_a_turn(world)
+    assert "a.invalid is not allowed" in setup and "`egress`" in setup
+    assert "`gh pr list" in gh and "GitHub credentials" in gh
+    assert "tickets did not" in server and "must be in the image" in server
+
+
+@in_memory
+@pytest.mark.parametrize(
+    ("text", "cause", "fix"),
+    [
+        ("{'a': 1}", "is no MCP config", "mcpServers"),
+        ('{"servers": {}}', "is no MCP config", "mcpServers"),
+        ('{"mcpServers": {"drew": {"command": "true"}}}', "a server called drew", "Rename it"),
+    ],
+)
+async def test_an_mcp_config_that_cannot_be_used(world, text, cause, fix):
+    with_mcp_config(world, text)
+    [failure] = await failures_of_a_turn(world)
     assert cause in failure and fix in failure
 
 
@@ -101,7 +122,8 @@ async def test_a_full_disk_and_what_the_running_engine_says_of_it(world, monkeyp
     assert "The running engine's disk" in reported and "no turn would start. Make room" in found
 
 
-async def test_a_port_that_is_taken(world):
+@in_memory
+async def test_a_port_that_is_taken(world, no_repository_checks):
     world.secrets["GITHUB_WEBHOOK_SECRET"] = "secret"
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
@@ -116,10 +138,11 @@ async def test_each_profile_gets_a_turn_with_its_own_model_and_mcp_servers(world
     world.model.default = lambda request: Fail(500) if "sonnet" in request.body["model"] else "ok"
     report = await run_doctor(world)
     [failure] = report.starting("FAIL")
-    assert "A turn with the profile incident" in failure and report.starting("ok    A turn in acme/shop")
+    assert "A turn with the profile incident" in failure and "gave no answer" in failure and "(500)" in failure
+    assert report.starting("ok    A turn in acme/shop")
 
 
-@on_both_runners
+@in_docker
 async def test_it_runs_beside_a_working_engine_and_leaves_nothing_behind(world):
     world.configure(slack={"channels": [world.slack.channel], "api_url": world.slack.api_url})
     world.configure_repo(setup="test -e cart.py")

@@ -1,6 +1,8 @@
 """The Slack adapter against the stand-in: downloads, people, channels and limits."""
 
 import asyncio
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from aiohttp import ClientSession, web
@@ -143,12 +145,14 @@ async def test_a_name_costs_one_call_however_many_channels_there_are(standin, sl
     assert [method for method, *_ in standin.calls] == ["auth.test", "users.conversations"]
 
 
-async def test_a_listing_goes_on_from_the_page_at_which_it_met_the_rate_limit(standin, slack):
+async def test_a_listing_goes_on_from_the_page_at_which_it_met_the_rate_limit(standin, slack, monkeypatch):
+    monkeypatch.setattr("engine.slack.adapter.api.asyncio", waiting := SimpleNamespace(sleep=AsyncMock()))
     for number in range(20):
         standin.add_channel(f"B{number:010}", f"c{number}")
     standin.fault_hook = lambda _: "429" if len(standin.calls) == 3 else None
     assert (await find_channels(slack, slack.config, empty_state()))["#eng"].channel.id == standin.channel
     assert len(standin.calls) == 4
+    waiting.sleep.assert_awaited_once_with(standin.retry_after)
 
 
 async def test_an_app_installed_in_the_whole_organisation_finds_a_name_in_any_workspace(standin, slack):
@@ -177,7 +181,8 @@ async def test_a_reply_that_slack_put_in_the_channel_is_taken_out_again(standin,
 
 
 @pytest.mark.slow
-async def test_a_socket_that_slack_refuses_is_not_opened_again_before_that_is_reported(standin, slack):
+async def test_a_socket_that_slack_refuses_is_not_opened_again_before_that_is_reported(standin, slack, monkeypatch):
+    monkeypatch.setattr(listener, "_LOOK_EVERY_S", 0.1)
     standin.sockets.is_enabled = False
     statuses = asyncio.Queue()
 

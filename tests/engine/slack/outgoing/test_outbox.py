@@ -11,7 +11,8 @@ pytestmark = in_memory
 
 
 @pytest.mark.parametrize("fault", ["drop_after", "drop_before", "500", "429", "internal_error"])
-async def test_a_post_arrives_once_and_in_order_whatever_happens_to_the_call(world, fault):
+async def test_a_post_arrives_once_and_in_order_whatever_happens_to_the_call(world, monkeypatch, fault):
+    monkeypatch.setattr("engine.runtime.lanes.pause_after", lambda *_: 0.1)
     world.expect_warnings("will try again")
     world.slack.fail("chat.postMessage", fault)
     thread = await world.mention("help")
