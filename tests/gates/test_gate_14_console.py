@@ -1,9 +1,18 @@
-from tests.conftest import on_every_runner
+import pytest
+
+from tests.conftest import on_every_runner, with_light_cli
 from tests.rig.console import open_console
 from tests.standins.model import bash
 
 
+@pytest.fixture
+def remote_sandbox():
+    """To the console, a remote turn differs only in its link."""
+    return "process"
+
+
 @on_every_runner
+@with_light_cli
 async def test_the_console_shows_a_live_turn_stops_it_and_runs_a_local_turn(world):
     world.model.script(bash("sleep 600", input_tokens=100_000, output_tokens=30_000))
     thread = await world.mention("why are the tests slow?")

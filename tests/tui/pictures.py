@@ -53,6 +53,8 @@ async def go_to(name, pilot):
 async def settle(pilot):
     """A screen that is covered is not laid out any more, so each must be complete before the next key."""
     await pilot.pause()
+    await until(lambda: not pilot.app._redraw_is_due)
+    await pilot.pause()
     for latest_turn in pilot.app.screen.query(LatestTurn):
         await until(lambda view=latest_turn: all(worker.is_finished for worker in view.workers if worker.node is view))
         await until(lambda view=latest_turn: not view._unmounted)

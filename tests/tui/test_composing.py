@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from drew.errors import DrewError
-from tests.rig.console import Operator
+from tests.rig.console import operating
 from tests.tui.pictures import console_for
 from tests.tui.scene import CHATS
 
@@ -22,8 +22,7 @@ async def test_a_text_on_its_way_is_not_offered_again_and_one_that_failed_is():
         return reply
 
     console.link.call = call
-    async with console.run_test(notifications=True) as pilot:
-        operator = Operator(pilot)
+    async with operating(console) as operator:
         await operator.sees("REQUESTER")
         await operator.press("r", "1", "ctrl+s", "r", "2", "ctrl+s")
         replies.put_nowait({"chat": CHATS[0].id})
@@ -40,8 +39,7 @@ async def test_the_key_for_the_chats_leaves_a_new_chat_that_was_started_from_ano
         return {"chat": CHATS[0].id}
 
     console.link.call = call
-    async with console.run_test() as pilot:
-        operator = Operator(pilot)
+    async with operating(console) as operator:
         await operator.sees("REQUESTER")
         await operator.press("enter", "n", "x", "ctrl+s")
         await operator.sees_no("Start a local chat")
