@@ -120,11 +120,19 @@ class Storm:
         await until(lambda: not world.containers.list(), "every container to go", timeout_s=20)
 
     def check(self):
-        world = self.world
+        self.check_posts()
+        self._check_work()
+        self.check_spend()
+
+    def check_posts(self):
         deliveries = Counter(
-            post["metadata"]["event_payload"]["delivery"] for post in world.slack.posts if "metadata" in post
+            post["metadata"]["event_payload"]["delivery"] for post in self.world.slack.posts if "metadata" in post
         )
         assert set(deliveries.values()) == {1}, "a post is doubled"
+        self.tally["posts"] += len(deliveries)
+
+    def _check_work(self):
+        world = self.world
         for thread in self.threads:
             answers = Counter(
                 tag for post in thread.posts if post.startswith("Handled") for tag in re.findall(r"m\d+x", post)
@@ -140,10 +148,9 @@ class Storm:
         assert world.most_containers_at_once == 1
         watched = [watch.pr for chat in world.state.chats.values() for watch in chat.watches]
         assert sorted(watched) == [pr.number for pr in world.github.prs()], "a PR is orphaned"
-        self._check_spend()
-        self.tally.update({"messages": len(self.sent), "posts": len(deliveries), "PRs": len(watched)})
+        self.tally.update({"messages": len(self.sent), "PRs": len(watched)})
 
-    def _check_spend(self):
+    def check_spend(self):
         """Calls are counted, session by session. In a total of dollars, a high estimate would hide a lost call."""
         world, counted, charged_usd = self.world, Counter(), Counter()
         records = [turn.record for turn in world.turns]
