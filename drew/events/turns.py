@@ -24,7 +24,7 @@ class EngineStarted(Struct, frozen=True):
 
 
 class SchedulerWoke(Struct, frozen=True):
-    """The fields are those of `schedule`."""
+    """The fields are those of `claim_or_wait`."""
 
     occupied: Collection[str]
     only: Collection[str] | None
