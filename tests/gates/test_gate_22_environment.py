@@ -59,6 +59,8 @@ async def test_the_agent_runs_database_tests_and_a_second_chat_installs_nothing(
         world.repo.commit("main", {"requirements.txt": "driver\n", "check_cart.py": TESTS})
         world.configure_repo(setup="auto", services=[database])
         world.configure(profiles={"review": {"env": index.pip_settings, "egress": [index.host]}})
+        # Neither chat has a second turn for a container to wait for.
+        world.configure(standby_turns=0)
         _, [first] = await world.run("python -m unittest check_cart")
         asked = len(index.requests)
         # The table is created again, so this database is a new one.

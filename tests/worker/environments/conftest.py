@@ -1,6 +1,6 @@
 import pytest
 
-from drew.environments.plan import Plan, Step
+from drew.environments.plan import Filled, Plan, Step
 from tests.standins.package_index import package_index
 
 
@@ -20,6 +20,7 @@ def script_plan(files):
         toolchain=(Step("toolchain", files["toolchain.sh"]),) if "toolchain.sh" in files else (),
         steps=(Step("install.sh", "sh -e install.sh"),),
         path=("$DREW_ENV/bin", "$DREW_TOOLCHAIN"),
+        filled=(Filled("packages", "install.sh", ("install.sh",)),),
         installed=("install.sh has run.",),
     )
 

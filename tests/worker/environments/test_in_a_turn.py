@@ -7,6 +7,7 @@ import pytest
 
 from drew.config.loading import load_config
 from drew.config.secrets import Secrets
+from engine.setup.doctor import environment_checks
 from engine.setup.doctor.run import doctor_for_repo
 from tests.conftest import in_docker, on_runners, with_light_cli
 from tests.rig.contents import Pin, gitmodules, store, unconfigured_repo
@@ -36,40 +37,24 @@ def runs(folder):
     return len((folder / "runs").read_text().split()) if (folder / "runs").exists() else 0
 
 
-@in_docker
-async def test_pip_installs_once_and_each_chat_imports_its_own_checkout(world, index):
+@on_runners("remote")
+async def test_pip_installs_once_on_a_remote_runner_and_each_chat_imports_its_own_checkout(world, index):
+    """Each chat has the virtualenv at another path here. Gate 22 has pip in Docker, where the paths are the same."""
     index.publish("taxes", {"taxes.py": "RATE = 19\n"})
     world.repo.commit("main", PROJECT | {"requirements.txt": "taxes\n"})
     world.configure_repo(setup="auto")
     # The profile's entry only allows the private address. It is pip that names the host.
     world.configure(profiles={"review": {"env": index.pip_settings, "egress": [index.host]}})
-    show = "python -c 'import shop, taxes; print(shop.NAME, taxes.RATE)'"
-    spoil = "echo NAME = 1 > src/shop.py; echo RATE = 0 > $(python -c 'import taxes; print(taxes.__file__)')"
+    show, where = "python -c 'import shop, taxes; print(shop.NAME, taxes.RATE)'", "import taxes; print(taxes.__file__)"
+    spoil = f"echo NAME = 1 > src/shop.py; echo RATE = 0 > $(python -c '{where}')"
     _, [first, _, spoilt] = await world.run(show, spoil, show)
     asked = len(index.requests)
-    thread, [second] = await world.run(show)
+    thread, [second, place] = await world.run(show, f"python -c '{where}'")
     assert (first, spoilt, second) == ("shop 19", "1 0", "shop 19")
     assert len(index.requests) == asked and thread.posts == ["Done."]
-    assert "requirements.txt" in told(world) and "last between turns" in told(world)
-
-    pr = world.open_pr(files={"requirements.txt": "# none\n"})
-    _, [on_branch] = await world.run("python -c 'import shop, taxes' 2>&1 | tail -n 1", text=f"<{pr.url}>")
-    assert on_branch == "ModuleNotFoundError: No module named 'taxes'"
-
-
-@on_runners("remote")
-async def test_a_remote_runner_builds_once_and_keeps_the_environment_on_its_own_disk(world, index):
-    index.publish("taxes", {"taxes.py": "RATE = 19\n"})
-    world.repo.commit("main", {"requirements.txt": "taxes\n"})
-    world.configure_repo(setup="auto")
-    world.configure(profiles={"review": {"env": index.pip_settings, "egress": [index.host]}})
-    show = "python -c 'import taxes; print(taxes.RATE, taxes.__file__)'"
-    _, [first] = await world.run(show)
-    asked = len(index.requests)
-    thread, [second] = await world.run(show)
-    assert len(index.requests) == asked and thread.posts == ["Done."] and "pip installed" in told(world)
+    assert all(words in told(world) for words in ("pip installed", "requirements.txt", "last between turns"))
     [runner] = world.fleet.machines
-    assert first.startswith("19 ") and second.startswith(f"19 {runner.paths.chat(thread.chat.id)}/")
+    assert place.startswith(f"{runner.paths.chat(thread.chat.id)}/")
     assert (runner.paths.root / "environments").exists() and not (world.paths.root / "environments").exists()
 
 
@@ -86,21 +71,24 @@ async def test_install_scripts_get_only_git_and_the_hosts_and_leave_nothing_that
         touch $DREW_TOOLCHAIN/planted || true
         cat /proc/*/environ | tr '\\0' '\\n' | grep ^DREW_TURN_TOKEN | sort -u | sed s/drewturn_// > $DREW_ENV/tokens
         mkdir .claude node_modules; touch .claude/settings.json CLAUDE.md node_modules/a ~/.bashrc .git/hooks/planted
+        ln -s $PWD/cart.py $DREW_ENV/editable; ln -s $DREW_ENV/seen node_modules/script
     """
     tool = "printf '#!/bin/sh\\necho compiled' > $DREW_TOOLCHAIN/compile; chmod +x $DREW_TOOLCHAIN/compile"
     world.repo.commit("main", {"install.sh": script, "toolchain.sh": tool})
     world.configure_repo(setup_egress=[index.host])
-    _, [seen, tokens, reach, files, toolchain] = await world.run(
+    _, [seen, tokens, reach, files, toolchain, links] = await world.run(
         "cat $DREW_ENV/seen",
         "wc -l < $DREW_ENV/tokens; grep -c ${DREW_TURN_TOKEN#drewturn_} $DREW_ENV/tokens || true",
         fetch(index.host, "/from-turn"),
         "ls -d .claude CLAUDE.md node_modules/a ~/.bashrc .git/hooks/planted 2>/dev/null; git status --short",
         "compile; touch $DREW_TOOLCHAIN/planted 2>&1 || true",
+        "test $DREW_ENV/editable -ef cart.py && test node_modules/script -ef $DREW_ENV/seen && echo same paths",
     )
     assert seen.startswith("no such page1\n") and seen.count("DREW refused this (set-up)") == 4
     assert "Read-only file system" in seen and toolchain.startswith("compiled") and "Read-only file system" in toolchain
     assert tokens.split() == ["1", "0"] and "403" in reach and index.requests == ["/from-setup"]
     assert files == "node_modules/a" and world.repo.head("drew/x") is None
+    assert links == "same paths"
 
 
 async def test_chats_wait_for_one_builder_and_one_that_stops_ends_no_build(world, scripted, tmp_path):
@@ -120,21 +108,22 @@ async def test_chats_wait_for_one_builder_and_one_that_stops_ends_no_build(world
 
 
 async def test_a_branch_and_an_edit_install_the_difference_from_the_default_branchs_hosts_only(world, scripted, index):
-    world.repo.commit("main", {"install.sh": "echo main >> $DREW_ENV/log"})
+    world.repo.commit("main", {"install.sh": "echo main >> $DREW_ENV/log; mkdir packages; touch packages/taxes"})
     script = f"echo branch >> $DREW_ENV/log; {fetch(index.host)} || true"
     pr = world.open_pr(files={"install.sh": script, "hosts.txt": index.host})
     world.configure(profiles={"review": {"egress": [index.host]}})
     edit = "echo 'echo edit >> $DREW_ENV/log; echo locked > hosts.txt' > install.sh; drew-install"
     log = "cat $DREW_ENV/log"
     new = "touch requirements.txt; drew-install || echo failed"
-    _, [on_branch, said, edited, of_new] = await world.run(log, edit, log, new, text=f"<{pr.url}>")
+    removed = "test -e packages/taxes || echo removed"
+    _, [on_branch, stale, said, edited, of_new] = await world.run(log, removed, edit, log, new, text=f"<{pr.url}>")
     assert of_new.startswith("Not installed: ") and "once it is pushed" in of_new and of_new.endswith("failed")
     assert "run `drew-install`" in told(world)
-    assert on_branch.split() == ["main", "branch"] and edited.split() == ["main", "edit"]
+    assert on_branch.split() == ["main", "branch"] and edited.split() == ["main", "edit"] and stale == "removed"
     assert "updated hosts.txt" in said and index.requests == []
     assert [refusal.rule for refusal in world.turns[0].record.refusals] == ["egress"]
 
-    thread, [said, on_main] = await world.run(f"{edit} || echo failed", f"{log}; git checkout -q .")
+    thread, [said, on_main] = await world.run(f"{edit} || echo failed", f"{log}; {removed}; git checkout -q .")
     assert said.startswith("Not installed: Only a write turn") and said.endswith("failed") and on_main == "main"
     assert "drew-install" not in said + told(world)
 
@@ -195,23 +184,28 @@ async def test_a_fork_gets_the_default_branchs_environment_and_none_of_its_code_
     assert planned == ["echo main > $DREW_ENV/log"]
 
 
-async def test_the_doctor_shows_what_a_turn_finds_and_a_build_is_held_to_its_disk(world, scripted):
+async def test_the_doctor_shows_what_a_turn_finds_and_a_build_is_held_to_its_disk(world, scripted, monkeypatch):
+    # Some of this machine's own tools take a second to tell their version.
+    monkeypatch.setattr(
+        environment_checks, "_PROBE", environment_checks._PROBE.replace(environment_checks._TOOLS, "uv")
+    )
+
     async def report():
         await doctor_for_repo(findings := Report(), load_config(world.config_file), Secrets(), " Shop ")
         return str(findings)
 
     tool = "mkdir $DREW_ENV/bin; echo 'echo 1.2.3' > $DREW_ENV/bin/uv; chmod +x $DREW_ENV/bin/uv"
-    world.repo.commit("main", {"install.sh": f"{tool}; head -c 20000000 /dev/zero > big"})
+    world.repo.commit("main", {"install.sh": f"{tool}; head -c 2000000 /dev/zero > big"})
     pin = Pin(unconfigured_repo(world, "acme/priv", private=True).head("main"))
     store(world.repo, {".gitmodules": gitmodules({"lib": "../priv.git"}), "lib": pin})
     found = await report()
     [of_submodule] = [line for line in found.splitlines() if "acme/priv" in line]
     assert "submodule lib" in of_submodule and "Add it to `repos`" in of_submodule
     assert "FAIL" not in found and "install.sh has run" in found and "/bin/uv (1.2.3)" in found
-    world.configure_repo(disk="10m")
+    world.configure_repo(disk="1m")
     found = await report()
-    assert "FAIL  The set-up of acme/shop: it took more than 10m" in found and not world.model.requests
-    assert found.count("more than 10m") == 1
+    assert "FAIL  The set-up of acme/shop: it took more than 1m" in found and not world.model.requests
+    assert found.count("more than 1m") == 1
 
 
 async def test_a_further_repository_has_its_own_environment_and_gets_it_again_after_an_eviction(
