@@ -92,7 +92,9 @@ async def ask_git(url, folder):
     await Mirror(Paths(folder), Repo(name="acme/shop", git_url=f"{url}/acme/shop.git"), no_login).default_branch()
 
 
-with_each_client = pytest.mark.parametrize("ask", [ask_slack, ask_github, ask_git])
+with_each_client = pytest.mark.parametrize(
+    "ask", [ask_slack, ask_github, pytest.param(ask_git, marks=pytest.mark.slow)]
+)
 
 
 @with_each_client
@@ -355,6 +357,8 @@ async def test_a_whole_journey_with_an_enterprise_server_behind_the_proxy(world,
     await world.advance(60)
     await thread.expect("merged")
 
+    # The doctor's own turn then shows that the process runner works behind the proxy too.
+    world.configure(runner="process")
     report = await run_doctor(world)
     assert report.starting("FAIL") == []
     kept = [world.paths.ledger, *world.paths.root.glob("chats/*/turns/*/*")]

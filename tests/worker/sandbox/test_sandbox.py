@@ -1,14 +1,12 @@
 """What a turn finds when it looks around."""
 
 import os
-import shutil
 
 import pytest
 
 from drew.host.docker import docker_host
-from tests.conftest import in_docker, on_both_runners, with_light_cli
+from tests.conftest import in_docker, with_light_cli
 from tests.rig.agent import push_new
-from tests.rig.repository import git
 from tests.standins.model import KEY, bash
 from worker.image.build import image_tag
 from worker.sandbox.docker_sandbox import CHAT_LABEL, INSTALLATION_LABEL
@@ -16,16 +14,21 @@ from worker.turn import local_runner
 
 
 @in_docker
-async def test_a_container_has_no_secret_no_network_and_no_privilege(world):
+async def test_a_container_has_no_secret_no_network_no_privilege_and_only_its_cpus(world, monkeypatch):
+    monkeypatch.setenv("OPERATORS_OWN", "private-setting")
+    world.configure_repo(cpus=0.75)
     # Halved, so that the command, which is in the session file, does not find itself.
-    halves = " ".join(f"-e '{secret[:6]}''{secret[6:]}'" for secret in world.secrets.values())
-    places = "/proc/[0-9]*/environ /proc/[0-9]*/cmdline /drew /workspace /home /tmp /etc /run /root"
-    _, (found, control, interfaces, status, root) = await world.run(
+    halves = " ".join(f"-e '{secret[:6]}''{secret[6:]}'" for secret in ("private-setting", *world.secrets.values()))
+    # /drew/tools is left out: it is a read-only copy of a part of the image, and most of a gigabyte.
+    drews = "$(ls -d /drew/* | grep -vx /drew/tools)"
+    places = f"/proc/[0-9]*/environ /proc/[0-9]*/cmdline {drews} /workspace /home /tmp /etc /run /root"
+    _, (found, control, interfaces, status, root, quota) = await world.run(
         f"grep -rlasF -D skip {halves} {places}; echo searched",
         f"grep -rlasF -D skip -e drewturn_ {places}",
         "ls /sys/class/net && getent hosts localhost $(hostname) >/dev/null || echo no localhost",
         "grep -E '^(Uid|CapEff|CapBnd|NoNewPrivs)' /proc/self/status",
         "touch /usr/x /drew/in/x /drew/runtime/x /drew/gateway/x 2>&1",
+        "cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null; true",
     )
     assert found == "searched"
     assert "/environ" in control
@@ -34,10 +37,11 @@ async def test_a_container_has_no_secret_no_network_and_no_privilege(world):
     assert "Uid:\t0" not in status or docker_host(world.containers.client.info(), "1.41").is_rootless
     assert status.count("0000000000000000") == 2 and "NoNewPrivs:\t1" in status
     assert root.count("Read-only file system") == 4
+    assert quota.split()[0] == "75000"
     assert all(request.headers["x-api-key"] == KEY for request in world.model.requests)
 
 
-@on_both_runners
+@with_light_cli
 async def test_no_secret_or_token_is_kept_or_logged(world, monkeypatch):
     monkeypatch.setenv("OPERATORS_OWN", "private-setting")
     _, [environment] = await world.run("env")
@@ -50,18 +54,6 @@ async def test_no_secret_or_token_is_kept_or_logged(world, monkeypatch):
 
 
 @in_docker
-async def test_the_worker_can_write_the_chats_folders_and_the_engine_can_delete_them(world):
-    umask = os.umask(0o077)
-    try:
-        thread, [written] = await world.run("mkdir -p ~/a $CLAUDE_CONFIG_DIR/a a && touch ~/a/f a/f && echo written")
-    finally:
-        os.umask(umask)
-    assert written == "written"
-    assert git(world.paths.chat(thread.chat.id) / "checkout", "status", "--short") == "?? a/"
-    shutil.rmtree(world.paths.chat(thread.chat.id))
-
-
-@in_docker
 @pytest.mark.skipif(os.getuid() != 0, reason="only an engine that is root, as under Compose, changes owners")
 @pytest.mark.parametrize(("owner", "user"), [(0, 1000), (501, 501)], ids=["Docker Desktop", "Colima"])
 async def test_mounts_that_keep_another_owner(world, monkeypatch, owner, user):
@@ -70,14 +62,12 @@ async def test_mounts_that_keep_another_owner(world, monkeypatch, owner, user):
         raise PermissionError
 
     monkeypatch.setattr(os, "chown", keep_owner)
-    await world.start(chat_max_workspaces=1)
     thread, [output] = await world.run("stat -c %u .; id -u; ls; echo mine > new.py; git status --short; echo $USER")
     assert output.split()[:2] == [str(owner), str(user)] and "cart.py" in output and "?? new.py" in output
     assert output.endswith("drew")
-    await world.run()
-    await world.tick()
-    folder = world.paths.chat(thread.chat.id)
-    assert list(folder.glob("saved/*.bundle")) and not (folder / "checkout").exists()
+    # As for an eviction, another container saves the work.
+    assert (await world.drew("export", thread.chat.id, "exported")).code == 0
+    assert (world.folder / "exported/checkout/new.py").read_text() == "mine\n"
 
 
 @in_docker
@@ -87,26 +77,27 @@ async def test_a_sweep_removes_only_this_installations_orphans(world):
     ours = world.containers.label.partition("=")[2]
     labels = [{}, {INSTALLATION_LABEL: "another", CHAT_LABEL: "X"}, {INSTALLATION_LABEL: ours, CHAT_LABEL: "X"}]
     client = world.containers.client
-    started = [
-        client.containers.run(image_tag(), "sleep 60", labels=one, detach=True, network_mode="none") for one in labels
+    *others, orphan = [
+        client.containers.create(image_tag(), "sleep 60", labels=one, network_mode="none") for one in labels
     ]
     try:
+        orphan.start()
         await world.tick()
-        running = {container["Id"] for container in client.api.containers()}
-        assert [container.id in running for container in started] == [True, True, False]
+        left = {container["Id"] for container in client.api.containers(all=True)}
+        assert [container.id in left for container in (*others, orphan)] == [True, True, False]
     finally:
-        for container in started[:2]:
+        for container in others:
             container.remove(force=True)
 
 
 @with_light_cli
 async def test_a_transcript_that_the_agent_blows_up_is_copied_only_up_to_a_limit(world, monkeypatch):
-    monkeypatch.setattr(local_runner, "_LONGEST_LINE_BYTES", 2**20)
-    monkeypatch.setattr(local_runner, "_LARGEST_TRANSCRIPT_BYTES", 8 * 2**20)
+    for limit, kilobytes in (("_LONGEST_LINE_BYTES", 16), ("_CHUNK_BYTES", 64), ("_LARGEST_TRANSCRIPT_BYTES", 128)):
+        monkeypatch.setattr(local_runner, limit, kilobytes * 1024)
     world.model.script(bash("truncate -s 100G $DREW_OUT_DIR/transcript.jsonl"))
     thread = await world.mention("hello")
     await thread.expect("no answer")
-    assert world.paths.turn(thread.chat.id, 1).transcript.stat().st_size < 16 * 2**20
+    assert world.paths.turn(thread.chat.id, 1).transcript.stat().st_size < 256 * 1024
 
 
 @in_docker

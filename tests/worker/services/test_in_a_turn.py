@@ -1,7 +1,5 @@
 """Services, as whole turns show them."""
 
-import asyncio
-
 import pytest
 
 from drew.config.loading import load_config
@@ -44,26 +42,40 @@ async def test_each_way_to_fail_is_a_line_and_the_turn_goes_on(world, service, m
         raise DrewError(f"{name} could not be pulled.")
 
     monkeypatch.setattr(pulls, "_pull", refuse)
+    monkeypatch.setattr("worker.services.group._COUNT_EVERY_S", 0.1)
+    fill = "for n in 1 2; do head -c 900000 /dev/zero > /data/$n; done; exec sleep 600"
     look = "ls /sys/class/net /workspace /drew/gateway; cat /etc/hosts; echo $KEY; exit 3"
     world.configure_repo(
         services=[
             service("exits", look, env={"KEY": "hunter22"}, ready="false"),
             service("late", "echo warming up; exec sleep 600", ready="echo refused; false", ready_timeout_s=0.1),
             {"name": "absent", "image": "drew-test-absent"},
+            service("fills", fill, disk="1m", ready="true"),
         ]
     )
-    thread, _ = await world.run()
-    exits, late, absent, _ = thread.posts
+    held = world.model.hold()
+    thread = await world.mention("hello")
+    await held.reached()
+    await until(lambda: [one["State"] for one in services_of(world) if "/data/" in one["Command"]] == ["exited"])
+    held.release("Done.")
+    await thread.expect("Done.")
+    await world.settle()
+
+    exits, late, absent, fills, _ = thread.posts
     assert "exits" in exits and "code 3" in exits and "localhost" in exits and "[redacted]" in exits
     assert exits.count("No such file") == 2 and "eth" not in exits
     assert "refused" in late and "warming up" in late and "could not be pulled" in absent
+    assert "more than 1m of the disk" in fills
     told = world.model.requests[-1].prompt
     assert "warming up" in told and "exited with code 3" in told and "hunter22" not in told + exits
     await until(lambda: not services_of(world))
 
 
 @in_docker
-async def test_an_adopted_turn_keeps_its_services_and_they_end_with_it_while_no_engine_runs(world, service):
+async def test_an_adopted_turn_keeps_its_services_and_they_end_with_it_while_no_engine_runs(
+    world, service, monkeypatch
+):
+    monkeypatch.setattr("worker.turn.local_runner._REAP_GRACE_S", 0)
     world.configure_repo(services=[service("db", "exec sleep 600")])
     await world.start(as_process=True, profiles={"review": {"env": {"CLAUDE_CODE_MAX_RETRIES": "10"}}})
     held = world.model.hold()
@@ -99,21 +111,9 @@ async def test_stop_ends_the_wait_for_a_service_on_a_remote_runner(world, servic
 
 
 @in_docker
-async def test_a_service_that_fills_its_volume_during_the_turn_is_stopped(world, service):
-    fill = "until [ -e /data/go ]; do sleep 0.1; done; for n in 1 2; do head -c 900000 /dev/zero > /data/$n; done"
-    world.configure_repo(services=[service("db", f"{fill}; exec sleep 600", disk="1m")])
-    held = world.model.hold()
-    thread = await world.mention("hello")
-    await held.reached()
-    [started] = services_of(world)
-    await asyncio.to_thread(world.containers.client.containers.get(started["Id"]).exec_run, "touch /data/go")
-    await until(lambda: services_of(world)[0]["State"] == "exited")
-    held.release("Done.")
-    await thread.expect("more than 1m of the disk")
-
-
-@in_docker
-async def test_the_doctor_starts_them(world, service):
+async def test_the_doctor_starts_them(world, service, monkeypatch):
+    # It would start each of the image's tools, to ask for its version.
+    monkeypatch.setattr("engine.setup.doctor.environment_checks._PROBE", "true")
     world.configure_repo(services=[service("db", "exec sleep 600"), service("bad", "echo oops; exit 1", ready="false")])
     await doctor_for_repo(report := Report(), load_config(world.config_file), Secrets(), "shop")
     [failure] = report.starting("FAIL")

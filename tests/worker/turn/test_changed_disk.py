@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from engine.store.lock import Locked, holding_lock
-from tests.conftest import in_docker, in_memory, on_both_runners, with_claude_code, with_light_cli
+from tests.conftest import in_docker, in_memory, with_claude_code, with_light_cli
+from tests.rig.repository import git
 from tests.rig.waiting import until
 from tests.standins.model import bash
 from worker.image.build import image_tag
@@ -18,8 +19,7 @@ pytestmark = with_light_cli
 
 
 @in_memory
-async def test_a_deleted_lock_file_lets_no_second_engine_in_and_comes_back_with_the_sockets(world, monkeypatch):
-    monkeypatch.setattr("engine.runtime.own_files._LOOK_EVERY_S", 0.05)
+async def test_a_deleted_lock_file_lets_no_second_engine_in_and_comes_back_with_the_sockets(world, eager_watch):
     await world.start()
     own = [world.paths.lock, world.paths.control_socket, *world.paths.gateway.iterdir()]
     for file in own:
@@ -57,16 +57,30 @@ async def test_only_the_folder_that_started_a_container_ends_it(world, tmp_path)
     assert world.containers.list() == {}
 
 
-@on_both_runners
-async def test_turns_go_on_when_all_that_can_be_rebuilt_is_deleted(world):
-    thread, _ = await world.run()
+async def check_that_turns_go_on_without_what_can_be_rebuilt(world, thread):
     for name in ("runtime", "gateway", "mirrors", "processes", "chats"):
         shutil.rmtree(world.paths.root / name, ignore_errors=True)
     _, [listing] = await world.run("ls", thread=thread)
     assert "cart.py" in listing
 
 
-async def test_a_turn_whose_folder_is_deleted_under_it_ends_in_a_line_and_the_next_one_works(world):
+async def test_turns_go_on_when_all_that_can_be_rebuilt_is_deleted(world):
+    thread, _ = await world.run()
+    await check_that_turns_go_on_without_what_can_be_rebuilt(world, thread)
+
+
+@in_docker
+async def test_a_container_whose_gateway_folder_is_deleted_ends_with_a_line_and_turns_go_on(world, eager_watch):
+    world.model.script(bash("sleep 100"))
+    thread = await world.mention("what is this?")
+    await until(lambda: world.model.requests)
+    shutil.rmtree(world.paths.gateway)
+    await thread.expect("something deleted")
+    await world.settle()
+    await check_that_turns_go_on_without_what_can_be_rebuilt(world, thread)
+
+
+async def test_a_turn_whose_folder_is_deleted_under_it_ends_in_a_line_and_the_next_one_works(world, eager_watch):
     world.expect_warnings("will try again")
     deleted = world.folder / "deleted"
     world.model.script(bash(f"until test -e {deleted}; do sleep 0.05; done"), "Done.")
@@ -77,15 +91,27 @@ async def test_a_turn_whose_folder_is_deleted_under_it_ends_in_a_line_and_the_ne
     await world.run("ls", thread=thread)
 
 
+@pytest.fixture
+def strict_umask():
+    before = os.umask(0o077)
+    yield
+    os.umask(before)
+
+
 @in_docker
-async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_of_runner(world):
-    work = "mkdir -p d ~/d; echo x >> d/f; echo x >> ~/d/f; git add d; git commit -qm work; cat d/f ~/d/f | wc -l"
-    thread, _ = await world.run("true")
-    for turn, runner in enumerate(("process", "docker"), start=1):
+async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_of_runner(world, strict_umask):
+    write = "mkdir -p d ~/d $CLAUDE_CONFIG_DIR/d && echo x >> d/f && echo x >> ~/d/f"
+    work = f"{write} && git add d && git commit -qm work && touch loose && cat d/f ~/d/f | wc -l"
+    thread = None
+    for turn, runner in enumerate(("docker", "process", "docker"), start=1):
         await world.restart(runner=runner)
-        _, [lines] = await world.run(work, thread=thread)
+        thread, [lines] = await world.run(work, thread=thread)
         assert lines == str(2 * turn)
     assert len({request.session for request in world.model.requests}) == 1
+
+    # The engine's user can read and delete what the container's has written.
+    assert git(world.paths.chat(thread.chat.id) / "checkout", "status", "--short") == "?? loose"
+    shutil.rmtree(world.paths.chat(thread.chat.id))
 
 
 @in_docker
@@ -111,15 +137,6 @@ async def test_a_pruned_image_is_built_again_while_the_turn_waits_with_a_line(wo
     may_end.set()
     await thread.expect_answer()
     assert len(tags) == 2
-
-
-@in_docker
-async def test_a_container_whose_gateway_folder_is_deleted_ends_with_a_line(world):
-    world.model.script(bash("sleep 100"))
-    thread = await world.mention("what is this?")
-    await until(lambda: world.model.requests)
-    shutil.rmtree(world.paths.gateway)
-    await thread.expect("something deleted")
 
 
 @with_claude_code

@@ -3,13 +3,15 @@
 import os
 import shutil
 
+import pytest
+
 from drew.control.protocol import GetHealth
-from tests.conftest import in_docker, on_both_runners, on_every_runner, with_light_cli
+from tests.conftest import in_docker, on_both_runners, on_runners, with_light_cli
 from tests.rig.agent import commit
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
-pytestmark = with_light_cli
+pytestmark = [with_light_cli, pytest.mark.usefixtures("eager_watch")]
 
 WAIT = "sleep 60"
 
@@ -25,19 +27,21 @@ async def stopped_while(world, command, thread=None):
     return thread, line
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_runners("remote")
 async def test_past_its_disk_a_turn_is_stopped_and_the_next_can_delete_things(world):
     world.configure_repo(disk="20 MB")
     each = "head -c 6M /dev/zero >"
     thread, _ = await stopped_while(world, f"{each} a; {each} ~/b; {each} $CLAUDE_CONFIG_DIR/c; {each} d; {each} e")
     assert "it may use 20 MB (`disk` in the config" in thread.posts[-1]
 
-    _, [left] = await world.run("sleep 2.5; rm a ~/b d && ls e", thread=thread)
+    _, [left] = await world.run("rm a ~/b d && ls e", thread=thread)
     assert left == "e" and "First delete what is not needed" in world.model.requests[-1].prompt
     assert len({request.session for request in world.model.requests}) == 1
     assert not thread.chat.workspace.overflowed
 
 
+@pytest.mark.contract
 @on_both_runners
 async def test_a_file_that_is_deleted_but_open_counts_and_so_does_a_containers_tmp(world):
     world.configure_repo(disk="20m")
@@ -60,7 +64,10 @@ async def test_cancel_frees_a_hogs_space_at_once_and_keeps_its_small_work(world)
     assert kept.split() == ["fixed", "idea"]
 
 
-async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_chat_a_turn(small_disk, world):
+async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_chat_a_turn(
+    small_disk, world, monkeypatch
+):
+    monkeypatch.setattr("worker.turn.disk_guard._LAST_WORDS_S", 0.1)
     held = world.model.hold(when="is it slow")
     innocent = await world.mention("is it slow?")
     await held.reached()
@@ -82,7 +89,7 @@ async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_
     assert "disk" not in await world.call(GetHealth())
 
 
-@on_both_runners
+@in_docker
 async def test_with_no_engine_a_command_that_fills_the_disk_is_killed(small_disk, world):
     slow_writer = "import sys, time\nwhile True: sys.stdout.write('x' * 2**22); time.sleep(0.05)"
     flood = f'python3 -c "{slow_writer}" > dump.bin; echo $? > code.tmp; mv code.tmp code'
@@ -94,10 +101,3 @@ async def test_with_no_engine_a_command_that_fills_the_disk_is_killed(small_disk
     (checkout / "go").touch()
     await until((checkout / "code").exists)
     assert (checkout / "code").read_text() == "137\n" and shutil.disk_usage(small_disk).free > 0
-
-
-@in_docker
-async def test_a_container_is_held_to_its_cpus(world):
-    world.configure_repo(cpus=0.75)
-    _, [quota] = await world.run("cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null; true")
-    assert quota.split()[0] == "75000"

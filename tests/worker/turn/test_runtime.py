@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from worker.turn.runtime import PROGRAMS, stage_runtime
 
 
@@ -26,6 +28,7 @@ def test_the_programs_have_python_3_9s_syntax_and_import_only_each_other_and_the
     assert [name for name in imported - staged if name.partition(".")[0] not in sys.stdlib_module_names] == []
 
 
+@pytest.mark.slow
 def test_a_turn_compiles_none_of_the_programs_but_one_that_was_changed(tmp_path):
     runtime = stage_runtime(tmp_path)
     changed = runtime / PROGRAMS / "supervisor.py"
@@ -46,6 +49,7 @@ print(json.dumps([{name: module.__file__ for name, module in ours.items()}, open
 """
 
 
+@pytest.mark.slow
 def test_the_entrypoint_finds_the_modules_that_python_would_and_opens_none_by_an_absolute_path(tmp_path):
     runtime = stage_runtime(tmp_path)
 

@@ -1,6 +1,8 @@
 """A chat that holds further repositories, in real turns."""
 
-from tests.conftest import on_every_runner, with_light_cli
+import pytest
+
+from tests.conftest import in_docker, on_runners, with_light_cli
 from tests.rig.agent import commit, push_new
 from tests.rig.repository import git
 from tests.standins.slack import ALICE, BOB
@@ -12,7 +14,8 @@ pytestmark = with_light_cli
 API = "$DREW_REPOS_DIR/acme/api"
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_runners("remote")
 async def test_a_repository_that_joins_is_set_up_copied_saved_and_exported_like_the_first(world):
     api = world.add_repo("acme/api", setup="echo $DREW_REPO > .git/set-up")
     api.commit("main", {"CLAUDE.md": "Rules of the API.\n", ".claude/settings.json": '{"env": {"FROM_API": "1"}}'})
@@ -46,6 +49,22 @@ async def test_a_repository_that_joins_is_set_up_copied_saved_and_exported_like_
     fetch = "git fetch -q $DREW_SAVED_DIR/work-3+acme+api.bundle 'refs/*:refs/old/*'"
     _, [restored] = await world.run(f"cd {API} && {fetch} && git show old/saved/uncommitted:loose.py", thread=thread)
     assert restored == "loose" and "work-3+acme+api.bundle" in world.model.requests[-1].prompt
+
+
+@pytest.mark.contract
+@in_docker
+async def test_a_further_checkout_is_mounted_for_its_set_up_a_turn_a_copy_and_an_export(world):
+    api = world.add_repo("acme/api", setup="echo $DREW_REPO > .git/set-up")
+    await world.start(slack={"writers": [ALICE]})
+    work = f"cd {API}; cat .git/set-up; {push_new('drew/tax')} >/dev/null 2>&1; echo loose > loose.py"
+    thread, [set_up] = await world.run(work, text="fix the tax in acme/shop and acme/api")
+    assert set_up.startswith("acme/api") and api.head("drew/tax") and not world.repo.head("drew/tax")
+
+    _, [seen] = await world.run(f"cd {API}; cat loose.py; rm loose.py", text="is it safe?", thread=thread, user=BOB)
+    assert seen == "loose"
+
+    assert (await world.drew("export", thread.chat.id, "exported")).code == 0
+    assert git(world.folder / "exported/repos/acme/api", "status", "--short") == "?? loose.py"
 
 
 async def test_gh_knows_each_checkout_and_one_that_cannot_be_fetched_costs_only_itself(world, monkeypatch):

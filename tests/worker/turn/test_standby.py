@@ -6,11 +6,14 @@ import pytest
 
 from drew.control.protocol import Export, RaiseCap
 from drew.host.paths import socket_address
-from tests.conftest import in_docker
-from tests.rig.connectors import SECRET
+from tests.conftest import with_claude_code, with_light_cli
+from tests.rig.connectors import SECRET, OddServer, serving
 from tests.rig.settings import commit_settings, hook
 from tests.rig.standby import WAS_WAITING, waiting_container
 from tests.rig.waiting import until
+from worker.gateway.tokens import mint_token
+
+pytestmark = with_light_cli
 
 
 @pytest.fixture(autouse=True)
@@ -30,19 +33,26 @@ async def reply(world, thread, *commands):
     return ran_in == {waited}, printed
 
 
-@in_docker
-async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_turn(world, tracker):
+@pytest.fixture
+async def connector_url():
+    async with serving(OddServer().handle) as url:
+        yield url
+
+
+@with_claude_code
+async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_turn(world, connector_url, monkeypatch):
+    tokens = []
+    monkeypatch.setattr("worker.turn.standby.mint_token", lambda: tokens.append(mint_token()) or tokens[-1])
     world.secrets["TRACKER_TOKEN"] = SECRET
-    connector = {"url": f"{tracker}/mcp", "secret": "TRACKER_TOKEN", "tools": ["get_ticket"]}
+    connector = {"url": connector_url, "secret": "TRACKER_TOKEN", "tools": ["look"]}
     await world.start(connectors={"tracker": connector}, profiles={"review": {"connectors": ["tracker"]}})
     thread, _ = await world.run()
     [session] = world.workspace(thread.chat.id).glob("claude/projects/*/*.jsonl")
     before, tools = session.read_bytes(), world.model.requests[-1].body["tools"]
-    container = world.containers.client.api.inspect_container(await waiting_container(world, thread))
-    token = dict(one.split("=", 1) for one in container["Config"]["Env"])["DREW_TURN_TOKEN"]
+    await waiting_container(world, thread)
 
     with socket_address(world.paths.gateway / "gateway.sock") as address:
-        gateway = aiohttp.ClientSession(connector=aiohttp.UnixConnector(address), headers={"x-api-key": token})
+        gateway = aiohttp.ClientSession(connector=aiohttp.UnixConnector(address), headers={"x-api-key": tokens[-1]})
         async with gateway:
             for method, path, tool in [
                 ("POST", "/v1/messages", ""),
@@ -51,7 +61,7 @@ async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_t
                 ("GET", "/repos/acme/shop", ""),
                 ("POST", "/setup", ""),
                 ("POST", "/mcp", "pr_dossier"),
-                ("POST", "/connectors/tracker", "get_ticket"),
+                ("POST", "/connectors/tracker", "look"),
             ]:
                 call = {"id": 1, "method": "tools/call", "params": {"name": tool}}
                 async with gateway.request(method, f"http://gateway{path}", json=call) as response:
@@ -59,7 +69,7 @@ async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_t
     assert session.read_bytes() == before
 
     assert await reply(world, thread, WAS_WAITING) == (True, ["was waiting"])
-    assert world.model.requests[-1].body["tools"] == tools and "mcp__tracker__get_ticket" in str(tools)
+    assert world.model.requests[-1].body["tools"] == tools and "mcp__tracker__look" in str(tools)
     assert not world.turns[-1].record.refusals
 
     before = session.read_bytes()
@@ -68,24 +78,27 @@ async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_t
     assert not world.containers.list() and session.read_bytes() == before
 
 
+@with_claude_code
 async def test_what_the_fetch_brings_is_in_force_and_hooks_run_once_on_it(world):
     thread, _ = await world.run()
     await waiting_container(world, thread)
-    world.repo.commit("main", {"CLAUDE.md": "@docs/rules.md", "docs/rules.md": "Prices are in cents."})
-    assert await reply(world, thread, WAS_WAITING) == (True, ["launched anew"])
+    files = {"CLAUDE.md": "@docs/rules.md", "docs/rules.md": "Prices are in cents.", "version": "1"}
+    commit_settings(world, {"hooks": {"SessionStart": [hook("cat version >> ~/seen")]}}, files)
+    assert await reply(world, thread, WAS_WAITING, "cat ~/seen") == (True, ["launched anew", "1"])
     assert "Prices are in cents." in msgspec.json.encode(world.model.requests[-1].body).decode()
 
-    await waiting_container(world, thread)
-    commit_settings(world, {"hooks": {"SessionStart": [hook("cat version >> ~/seen")]}}, {"version": "1"})
-    assert await reply(world, thread, "cat ~/seen") == (True, ["1"])
     await waiting_container(world, thread, with_claude=False)
     world.repo.commit("main", {"version": "2"})
     assert (await world.run("cat ~/seen", thread=thread))[1] == ["12"]
 
 
-async def test_files_that_the_last_turn_only_touched_cost_no_second_launch(world):
+async def test_a_new_commit_costs_a_second_launch_and_files_that_were_only_touched_do_not(world):
     thread, _ = await world.run("touch -t 202001010000 cart.py")
     assert await reply(world, thread, WAS_WAITING) == (True, ["was waiting"])
+
+    await waiting_container(world, thread)
+    world.repo.commit("main", {"docs/rules.md": "Prices are in cents."})
+    assert await reply(world, thread, WAS_WAITING) == (True, ["launched anew"])
 
 
 async def test_one_that_does_not_fit_or_has_died_or_has_written_an_outcome_costs_the_turn_nothing(world):
