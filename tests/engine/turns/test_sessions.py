@@ -186,9 +186,12 @@ def test_a_cli_that_never_exits_after_its_result_is_ended_as_if_it_had(monkeypat
     with subprocess.Popen(lingering, stdout=subprocess.PIPE, start_new_session=True) as cli:
         copier = threading.Thread(target=copy_stream, args=(cli.stdout, Mock(), watching, Mock(), Mock()))
         copier.start()
-        with pytest.raises(supervisor.TurnEnded) as ended:
-            watching.wait(cli)
-        copier.join()
+        try:
+            with pytest.raises(supervisor.CannotGoOn) as ended:
+                watching.wait(cli)
+        finally:
+            cli.kill()
+            copier.join()
     assert ended.value.ending == "exited"
 
 
