@@ -137,8 +137,8 @@ def command_reply(reply: CommandReply) -> Text:
             return f"This chat's spend cap is now {usd(reply.cap_usd)}."
 
 
-def public_reply(reply: CommandReply, repo: str, is_from_elsewhere: bool) -> "Text | None":
-    """What the public `repo` is shown of a reply. With None, it is told only that DREW could not do all of that.
+def public_reply(reply: CommandReply, repo: str, is_from_elsewhere: bool) -> Text:
+    """What the public `repo` is shown of a reply.
 
     `is_from_elsewhere` says that the chat does not live on GitHub, and so may know other repositories.
     There is no catch-all case, so that mypy asks for a decision about each new reply.
@@ -152,6 +152,8 @@ def public_reply(reply: CommandReply, repo: str, is_from_elsewhere: bool) -> "Te
             return command_reply(replace(reply, by="", shown=_written_in(repo, reply.shown)))
         case StopTooLate():
             return command_reply(reply)
+        case SchedulesAreElsewhere():
+            return "Schedules cannot be listed or changed from here."
         case Cancelled():
             if is_from_elsewhere:
                 return "Cancelled."
@@ -162,8 +164,8 @@ def public_reply(reply: CommandReply, repo: str, is_from_elsewhere: bool) -> "Te
             return "I am watching that." if is_from_elsewhere else command_reply(reply)
         case CapRaised():
             return "This chat's limit has been raised."
-        case WhichWatch() | SchedulesAreElsewhere():
-            return None
+        case WhichWatch():
+            return "I could not tell which pull request you mean, so I dropped none. Name it as `owner/name#12`."
 
 
 def _written_in(repo: str, dropped: tuple[Dropped, ...]) -> tuple[Dropped, ...]:

@@ -111,7 +111,7 @@ def public_words(line: Line, repo: str, is_from_elsewhere: bool) -> Text:
     `is_from_elsewhere` says that its chat does not live on GitHub, and so may know other repositories.
     """
     if isinstance(line, CommandReply):
-        return public_reply(line, repo, is_from_elsewhere) or _NOT_ALL_DONE
+        return public_reply(line, repo, is_from_elsewhere)
     match line:
         case InboxFull() | SessionReplaced() | RestrictionLifted():
             return private_words(line)

@@ -15,7 +15,7 @@ def containers_wait_as_by_default(world):
 
 @pytest.fixture(autouse=True)
 def credentials(world, runner):
-    """Each gate runs on the process runner and in Docker, and so meets both the token and the App."""
+    """A gate that runs on the process runner and in Docker meets both the token and the App."""
     if runner == "process":
         world.configure_repo(git_url=None)
     else:

@@ -6,7 +6,16 @@ from drew.model.activity import Idle, Waiting
 from drew.model.chat import Chat, with_outbox, with_pending
 from drew.model.posts.access import NotServed, Restricted
 from drew.model.posts.chats import NotAMember, NotTaken
-from drew.model.posts.commands import Cancelled, Help, Status, StopTooLate, TurnStopped, Unwatched
+from drew.model.posts.commands import (
+    Cancelled,
+    Help,
+    SchedulesAreElsewhere,
+    Status,
+    StopTooLate,
+    TurnStopped,
+    Unwatched,
+    WhichWatch,
+)
 from drew.model.posts.post import Content
 from drew.model.prs.watch import Watch
 
@@ -56,8 +65,12 @@ def with_work_taken_back(chat: Chat) -> Chat:
 def tells_nothing_of_repo(content: Content) -> bool:
     """Whether it may be posted in a suspended chat. A kind of post that is not listed here may not."""
     match content:
-        case Restricted() | NotServed() | NotTaken() | NotAMember() | Help() | TurnStopped() | StopTooLate():
+        case Restricted() | NotServed() | NotTaken() | NotAMember():
             return True
+        case Help() | TurnStopped() | StopTooLate() | SchedulesAreElsewhere():
+            return True
+        case WhichWatch():
+            return not content.repos
         case Status():
             return not content.repo
         case Cancelled():

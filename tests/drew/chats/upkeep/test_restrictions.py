@@ -1,9 +1,12 @@
 """The config in force binds the chats that exist."""
 
+from typing import get_args
+
 import pytest
 from msgspec.structs import replace
 
 from drew.chats.commands import Command, run_command
+from drew.chats.upkeep.set_aside import with_work_set_aside
 from drew.config.schema import Drive, GitHub, Profile, Repo, Slack
 from drew.errors import DrewError
 from drew.events.chats import ChatsImported, RepoRenamed
@@ -12,10 +15,11 @@ from drew.events.turns import EngineStarted, SchedulerWoke
 from drew.github.pr_facts import PrFacts
 from drew.model.activity import BackingOff, Launched
 from drew.model.budget import Budget
-from drew.model.chat import with_run
+from drew.model.chat import with_run, with_work
 from drew.model.front_ends.origin import SlackThread, Terminal, ThreadId
 from drew.model.message import WATCHER
 from drew.model.outbox import queue_post
+from drew.model.posts.commands import CommandName
 from drew.model.posts.turns import Answer
 from drew.model.prs.watch import Cause, MergeOffer
 from drew.permissions.granting import grant_for
@@ -140,6 +144,17 @@ def test_commands_reach_what_is_set_aside(name, watches, pending):
     assert "https://pr" not in repr(reply)
     back = after(state(commanded), START).chats["A"]
     assert (len(back.watches), len(back.pending)) == (watches, pending)
+
+
+@pytest.mark.parametrize(
+    "command", [*map(Command, get_args(CommandName)), Command("stop watching", means_only_watch=True)], ids=repr
+)
+def test_every_command_is_answered_during_a_suspension(command):
+    [watch] = busy().watches
+    two = with_work(busy(), watches=(watch, replace(watch, pr=2)))
+    held = after(state(two), START, config=SUSPENDING["narrowed"]).chats["A"]
+    commanded, reply = run_command(held, command, NOW)
+    assert with_work_set_aside(queue_post(commanded, reply)).outbox.posts[-1].content == reply
 
 
 def test_a_pull_request_that_another_chat_took_on_meanwhile_stays_there():
