@@ -1,5 +1,7 @@
 """The notice before a first push to someone's pull request, and the label that keeps DREW off it."""
 
+import shlex
+
 import pytest
 
 from drew.github.comments.authors_say import is_notice, needs_notice, notice
@@ -43,11 +45,9 @@ async def test_the_author_is_told_once_before_the_first_push_and_the_label_stops
     pr = world.open_pr(author="bob")
     head = pr.head_oid
     world.github.fail(f"/issues/{pr.number}/comments", "502")
-    thread, (refused,) = await world.run(push("a.py"), text=f"<{pr.url}>")
-    assert "(author-notice)" in refused and pr.head_oid == head and not pr.comments
-
-    await world.run(push("b.py"), thread=thread)
-    assert pr.head_oid != head
+    look = f"git -C {shlex.quote(str(world.repo.path))} rev-parse {pr.head}"
+    thread, (refused, upstream, _) = await world.run(push("a.py"), look, push("b.py"), text=f"<{pr.url}>")
+    assert "(author-notice)" in refused and upstream == head != pr.head_oid
     await thread.reply("cancel")
     await thread.expect("Cancelled")
     second, _ = await world.run(push("c.py"), text=f"<{pr.url}>")

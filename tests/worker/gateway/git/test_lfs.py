@@ -61,13 +61,27 @@ async def test_files_are_fetched_and_only_those_of_an_allowed_push_are_uploaded(
     assert not list(world.paths.root.glob("mirrors/acme/shop.git/lfs-uploads/*"))
 
 
+async def check_export(world, thread, lfs):
+    """By an operator who has git-lfs. It has the unpushed objects, and downloads nothing."""
+    # What `git lfs install` writes.
+    installed = world.folder / "operator.gitconfig"
+    installed.write_text('[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n')
+
+    ran = await world.drew("export", thread.chat.id, "out", env={"GIT_CONFIG_GLOBAL": str(installed)})
+    checkout = world.folder / "out/checkout"
+    assert ran.code == 0 and "git lfs pull" in ran.err, ran.err
+    assert (checkout / "a.bin").read_text() == pointer_to(b"old") and len(lfs.downloads) == 1
+    assert {file.read_text() for file in checkout.glob(".git/lfs/objects/*/*/*")} == {"committed", "loose"}
+
+
 @with_light_cli
-async def test_unpushed_objects_outlast_the_checkout_and_a_spent_budget_costs_only_new_files(world):
+async def test_unpushed_objects_are_exported_and_outlast_the_checkout_and_a_spent_budget_costs_only_new_files(world):
     lfs = world.github.repo_state().lfs
     store(world.repo, {".gitattributes": IN_LFS, "a.bin": lfs.add(b"old")})
     await world.start(chat_max_workspaces=1)
     work = f"git switch -qc drew/x; {add('b.bin', 'committed')}; printf loose > c.bin"
     thread, _ = await world.run(work, text="please add a tax")
+    await check_export(world, thread, lfs)
 
     store(world.repo, {"new.bin": lfs.add(b"new")})
     lfs.is_over_budget = True
@@ -79,20 +93,3 @@ async def test_unpushed_objects_outlast_the_checkout_and_a_spent_budget_costs_on
     push = "git push -q origin HEAD:refs/heads/drew/x"
     await check(world, {f"{restore} && cat b.bin c.bin && {push}": "committedloose"}, thread=thread)
     assert set(lfs.objects.values()) == {b"old", b"new", b"committed", b"loose"} and len(lfs.downloads) == 2
-
-
-@with_light_cli
-async def test_an_export_by_an_operator_who_has_git_lfs_has_the_unpushed_objects_and_downloads_nothing(world):
-    lfs = world.github.repo_state().lfs
-    store(world.repo, {".gitattributes": IN_LFS, "a.bin": lfs.add(b"old")})
-    work = f"git switch -qc drew/x; {add('b.bin', 'committed')}; printf loose > c.bin"
-    thread, _ = await world.run(work, text="please add a tax")
-    # What `git lfs install` writes.
-    installed = world.folder / "operator.gitconfig"
-    installed.write_text('[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n')
-
-    ran = await world.drew("export", thread.chat.id, "out", env={"GIT_CONFIG_GLOBAL": str(installed)})
-    checkout = world.folder / "out/checkout"
-    assert ran.code == 0 and "git lfs pull" in ran.err, ran.err
-    assert (checkout / "a.bin").read_text() == pointer_to(b"old") and len(lfs.downloads) == 1
-    assert {file.read_text() for file in checkout.glob(".git/lfs/objects/*/*/*")} == {"committed", "loose"}

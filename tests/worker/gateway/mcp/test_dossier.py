@@ -11,7 +11,8 @@ from tests.standins.github.issues import Issue
 from tests.worker.gateway.github.test_door import open_door
 from tests.worker.gateway.mcp.test_door import call, set_capability
 
-pytestmark = in_memory
+# The tool reads the pull request from a real mirror.
+pytestmark = [in_memory, pytest.mark.slow]
 
 
 @pytest.fixture

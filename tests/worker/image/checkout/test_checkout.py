@@ -1,5 +1,6 @@
 """The start of a turn, with real git and no sandbox: where the checkout ends up, and what the header says of it."""
 
+import itertools
 import os
 import shlex
 import signal
@@ -142,9 +143,8 @@ def test_an_edit_and_a_push_during_a_wait_are_seen(repo):
     assert survey.holds() and "The remote also changed cart.py." in start_turn(survey=survey)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
+def test_the_remotes_refs_are_put_back_though_the_remote_has_not_moved(repo):
+    changes = [
         "git update-ref -d refs/remotes/origin/fix",
         "git update-ref refs/remotes/origin/fix HEAD",
         "git update-ref refs/remotes/origin/made-up HEAD",
@@ -153,19 +153,19 @@ def test_an_edit_and_a_push_during_a_wait_are_seen(repo):
         "git update-ref --no-deref refs/remotes/origin/HEAD HEAD",
         "git tag --delete v1",
         "git tag --force v1 origin/fix",
-    ],
-)
-@pytest.mark.parametrize("waits", [False, True])
-def test_the_remotes_refs_are_put_back_though_the_remote_has_not_moved(repo, change, waits):
+    ]
     repo.commit("fix", {"fix.py": ""})
     git(repo.path, "tag", "v1", "main")
     start_turn()
     listing = "git for-each-ref --format='%(refname) %(objectname) %(symref)'"
     before = sh(listing)
-    sh(change)
-    assert sh(listing) != before
-    survey = survey_checkout(Supervisor()) if waits else None
-    assert start_turn(survey=survey) == f"Checkout: branch main. {AT_HEAD}" and sh(listing) == before
+    for change, waits in itertools.product(changes, (False, True)):
+        assert sh(f"({change}) > /dev/null; {listing}") != before, change
+        survey = survey_checkout(Supervisor()) if waits else None
+        assert (start_turn(survey=survey), sh(listing)) == (f"Checkout: branch main. {AT_HEAD}", before), (
+            change,
+            waits,
+        )
 
 
 def test_a_lost_commit_of_another_branch_is_fetched_again_though_the_remote_has_not_moved(repo):

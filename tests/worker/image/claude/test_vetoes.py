@@ -32,7 +32,7 @@ async def test_each_blocked_call_is_named_with_the_file_that_blocked_it(world):
 
     hooks = [
         hook(deciding("deny", "Ask <!channel> first."), **{"if": "Bash(make *)"}),
-        hook(only_for("echo later", "test -e tested || exit 2")),
+        hook(only_for("echo later", "test -e tested || exit 2"), "Bash"),
     ]
     files = {
         ".claude/skills/careful/SKILL.md": with_frontmatter("careful", hooks=guard("skill")),
@@ -109,7 +109,7 @@ def test_a_hook_that_hangs_gets_a_share_of_the_time_and_is_then_skipped_and_name
     command = "sleep 600"
 
     def run_hook():
-        argv = [sys.executable, hook_runner.__file__, tmp_path, str(time.time() + 2), command]
+        argv = [sys.executable, hook_runner.__file__, tmp_path, str(time.time() + 0.3), command]
         given = json.dumps({"hook_event_name": "PreToolUse"}).encode()
         return subprocess.run(argv, input=given, cwd=tmp_path, env={"CLAUDE_ENV_FILE": "none"}, timeout=60).returncode
 

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
+
 from tests.conftest import in_memory
 from tests.rig.reviews import finding
 from tests.worker.gateway.mcp.review.conftest import changed, text
 
-pytestmark = in_memory
+# The tool reads the pull request from a real mirror.
+pytestmark = [in_memory, pytest.mark.slow]
 
 RETRY = finding(
     "job.py", 5, "A failed job is retried for ever", problem="Nothing counts attempts, so the queue stalls."

@@ -1,12 +1,15 @@
 """Where findings land, through the gateway, a real mirror and the stand-in."""
 
+import pytest
+
 from tests.conftest import in_memory
 from tests.rig.repository import git
 from tests.rig.reviews import finding, places, suggestions
 from tests.standins.github import review_lines
 from tests.worker.gateway.mcp.review.conftest import LINES, changed, text
 
-pytestmark = in_memory
+# The tool reads the pull request from a real mirror.
+pytestmark = [in_memory, pytest.mark.slow]
 
 ODD = "docs/a [b] *é*#?.txt"
 

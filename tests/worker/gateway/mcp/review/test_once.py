@@ -9,7 +9,8 @@ from drew.text import text_digest
 from tests.conftest import in_memory
 from tests.rig.reviews import finding
 
-pytestmark = in_memory
+# The tool reads the pull request from a real mirror.
+pytestmark = [in_memory, pytest.mark.slow]
 
 FOUND = finding("job.py", 5)
 
