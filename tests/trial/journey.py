@@ -111,7 +111,7 @@ def run_ci(upstream, pr, job):
 def file_in_the_log(request):
     found = re.search(r"(?m)^> (.+):\d+: leftover conflict marker", request.prompt)
     assert found, f"The check's log is not in the message:\n{request.prompt}"
-    return f"/workspace/{found[1]}"
+    return found[1]
 
 
 async def mend_a_pull_request(world, upstream, base, thread):
@@ -154,7 +154,7 @@ async def open_a_pull_request(world, upstream, base, thread):
         world,
         lambda: thread.reply("please add a note about the trial"),
         bash(switch.replace("'BASE'", shlex.quote(base))),
-        Use("Write", {"file_path": f"/workspace/{NEW_FILE}", "content": f"{GOOD_LINE}\n"}),
+        Use("Write", {"file_path": NEW_FILE, "content": f"{GOOD_LINE}\n"}),
         bash(f"(set -e\n{rest})".replace("'BASE'", shlex.quote(base))),
     )
     pr = world.github.prs(upstream)[-1]

@@ -1,13 +1,12 @@
 import json
 
-from tests.conftest import in_docker
 from tests.rig.repository import git
 from tests.trial.journey import run_journey
 from tests.trial.upstream import copy_repository
 
 
-@in_docker
-async def test_the_trial_on_a_repository_with_hooks_a_second_long_lived_branch_and_no_main(world, tmp_path):
+async def test_the_trial_on_a_repository_with_hooks_a_second_long_lived_branch_and_no_main(world, gh, tmp_path):
+    """`make trial` runs in Docker, but its steps are the same on any runner."""
     hook = {"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "no-such-formatter"}]}
     settings = {"permissions": {"ask": ["Bash(git push:*)"]}, "hooks": {"PostToolUse": [hook]}}
     world.repo.commit("main", {".claude/settings.json": json.dumps(settings)})
