@@ -8,12 +8,11 @@ import subprocess
 import pytest
 
 from drew.config.loading import load_config
-from tests.conftest import in_docker, require
+from tests.conftest import in_docker, require, with_light_cli
 from tests.rig import programs
 from tests.rig.company import Company
 from tests.rig.newcomer import ROOT, Newcomer, copy_source, shell_blocks, venv_that_borrows
 from tests.rig.repository import git
-from tests.rig.waiting import until
 from tests.standins.model import KEY
 from worker.image.build import has_image
 
@@ -90,9 +89,10 @@ async def test_the_readme_from_installing_to_an_answer_in_slack(world, newcomer)
 @in_docker
 @pytest.mark.timeout(300)
 async def test_the_set_up_guide_on_linux(world, newcomer):
-    install, init, build, doctor, engine = ON_LINUX
+    """It ends as the README does, and the test of Compose runs an engine on the same answers."""
+    install, init, build, *ending = ON_LINUX
+    assert ending == FIRST_RUN[-2:]
     config_folder = newcomer.home / ".config/drew"
-    newcomer.remove_containers_of(".local/state/drew")
     has_installed(newcomer, install)
     await newcomer.answer_init(init, config_folder, first_answers(newcomer))
     secrets = list((config_folder / "secrets").iterdir())
@@ -103,9 +103,6 @@ async def test_the_set_up_guide_on_linux(world, newcomer):
         build += " --build-arg BASE_IMAGE=drew-ci-base --build-arg MICROMAMBA_IMAGE=drew-ci-base"
     # Docker keeps a cache of its own for builds that have a proxy.
     assert "Built drew-worker:" in await newcomer.type(f"env -u HTTPS_PROXY -u HTTP_PROXY {build}")
-    assert "No check failed." in await newcomer.type(doctor)
-    newcomer.start(engine)
-    await ask_in_slack(world)
 
     assert "--channel" in await newcomer.type("drew init --help")
     # Without the second command, bash would give its place to drew, which looks at its parent to tell the shell.
@@ -136,8 +133,8 @@ def use_compose_beside_the_stand_ins(world, newcomer):
         compose = f'[ "$1" = compose ] && shift && exec {standalone} "$@"'
         docker.write_text(f'#!/bin/sh\n{compose}\nexec {shutil.which("docker")} "$@"\n')
         docker.chmod(0o755)
-    # The proxy is on this machine's loopback, and the image's own health check would first run after 15 seconds.
-    override = "services: {engine: {network_mode: host, healthcheck: {interval: 4s}}}"
+    # The proxy is on this machine's loopback. The test runs the health check itself, and so waits for no interval.
+    override = "services: {engine: {network_mode: host, healthcheck: {interval: 1h}}}"
     (newcomer.clone / "override.yaml").write_text(override)
     name = f"drew-test-{world.paths.installation}"
     newcomer.env |= {
@@ -152,7 +149,7 @@ def use_compose_beside_the_stand_ins(world, newcomer):
 @pytest.mark.timeout(300)
 async def test_the_set_up_guide_with_compose_and_a_turn_that_outlives_the_engines_container(world, newcomer):
     make_home, init, up, export, doctor = WITH_COMPOSE
-    container, api = use_compose_beside_the_stand_ins(world, newcomer), world.containers.client.api
+    name = use_compose_beside_the_stand_ins(world, newcomer)
     await newcomer.type(make_home)
     try:
         await newcomer.answer_init(init, newcomer.home / "drew", first_answers(newcomer))
@@ -172,12 +169,16 @@ async def test_the_set_up_guide_with_compose_and_a_turn_that_outlives_the_engine
 
         assert "Answer" in await newcomer.type("echo hello | drew chat --turn -")
         await newcomer.start("drew-console").shows("where is the cart?")
-        await until(lambda: api.inspect_container(container)["State"]["Health"]["Status"] == "healthy", timeout_s=60)
-        assert api.inspect_container(container)["HostConfig"]["RestartPolicy"]["Name"] == "unless-stopped"
+        container = world.containers.client.containers.get(name)
+        form, *health_check = container.attrs["Config"]["Healthcheck"]["Test"]
+        health = await asyncio.to_thread(container.exec_run, health_check)
+        assert (form, health.exit_code) == ("CMD", 0), health.output
+        assert container.attrs["HostConfig"]["RestartPolicy"]["Name"] == "unless-stopped"
     finally:
         await newcomer.type("docker compose down --volumes --timeout 5")
 
 
+@with_light_cli
 async def test_installed_from_a_git_url_it_runs_a_turn(world, tmp_path):
     def install():
         source, venv = copy_source(tmp_path / "source"), venv_that_borrows(tmp_path / "venv")
@@ -186,7 +187,7 @@ async def test_installed_from_a_git_url_it_runs_a_turn(world, tmp_path):
         git(source, "commit", "--quiet", "--message", "Release")
         offline = ("--no-index", "--no-deps", "--no-build-isolation")
         pip = (venv / "bin/python", "-m", "pip", "--quiet")
-        subprocess.run([*pip, "install", *offline, f"git+file://{source}"], check=True)
+        subprocess.run([*pip, "install", "--no-compile", *offline, f"git+file://{source}"], check=True)
         shutil.rmtree(source)
         assert not list(venv.glob("lib/*/site-packages/tests"))
         return venv / "bin/drew"

@@ -71,7 +71,10 @@ class Newcomer(contextlib.ExitStack):
             # pipx reaches no index: it finds the dependencies in this environment.
             "PIPX_SHARED_LIBS": str(self._pipx_libraries()),
             "PIP_NO_INDEX": "1",
+            "PIP_NO_DEPS": "1",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            # pipx installs twice, the first time only to learn the name. Python compiles what it imports.
+            "PIP_COMPILE": "0",
             # pip reads this one the wrong way round: 0 turns the isolation off.
             "PIP_NO_BUILD_ISOLATION": "0",
         }
