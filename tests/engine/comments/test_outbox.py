@@ -33,7 +33,8 @@ async def issue(world):
 
 
 @pytest.mark.parametrize("fault", ["502_after", "drop_after", "502"])
-async def test_a_long_answer_arrives_in_order_and_once(world, issue, fault):
+async def test_a_long_answer_arrives_in_order_and_once(world, issue, monkeypatch, fault):
+    monkeypatch.setattr("engine.runtime.lanes.pause_after", lambda *_: 0)
     world.expect_warnings("will try again")
     world.github.fail("Second", fault)
     paragraphs = [f"{word} " * 6000 + "." for word in ("First", "Second", "Third")]

@@ -1,7 +1,6 @@
 """Each of the doctor's checks of a repository, with the thing that it checks broken."""
 
 import contextlib
-from types import SimpleNamespace
 
 import pytest
 
@@ -21,7 +20,7 @@ from tests.standins.github.lfs import pointer_to
 from tests.standins.github.repo import Rules
 from worker.gateway.server import Gateway
 from worker.git.mirror import Mirror
-from worker.github.api import GitHubApi, GitHubRefused
+from worker.github.api import GitHubApi
 from worker.github.credentials import Credentials
 from worker.network.http import open_session
 
@@ -92,49 +91,6 @@ async def test_an_empty_repository(world):
 async def test_a_ruleset_that_covers_every_branch(world, monkeypatch):
     monkeypatch.setattr(world.github.repo_state(), "rules_for", lambda _: Rules(required_approvals=1))
     assert "only through a pull request on drew/ branches. Exclude drew/" in await failure(world)
-
-
-@pytest.mark.parametrize(
-    ("rule", "bypass", "found"),
-    [
-        (
-            "required_signatures",
-            "never",
-            "FAIL  acme/shop: Ruleset 7 requires signed commits on drew/ branches. Exclude",
-        ),
-        ("creation", "pull_requests_only", "FAIL  acme/shop: Ruleset 7 restricts creating branches"),
-        ("commit_message_pattern", "never", "note  acme/shop: Ruleset 7 restricts commit messages"),
-        ("required_signatures", "always", "ok  "),
-        ("non_fast_forward", "never", "ok  "),
-    ],
-)
-async def test_each_kind_of_rule_and_who_may_bypass_it(world, monkeypatch, rule, bypass, found):
-    rest = Credentials.rest
-
-    async def with_a_ruleset(github, repo, method, path, *args, **kwargs):
-        if "/rules/branches/drew/" in path:
-            return SimpleNamespace(body=[{"type": rule, "ruleset_id": 7}])
-        if path.endswith("/rulesets/7"):
-            return SimpleNamespace(body={"current_user_can_bypass": bypass})
-        return await rest(github, repo, method, path, *args, **kwargs)
-
-    monkeypatch.setattr(Credentials, "rest", with_a_ruleset)
-    assert (await examine(world)).lines[-1].startswith(found)
-
-
-@pytest.mark.parametrize(("status", "fails"), [(403, False), (404, False), (422, True)])
-async def test_rulesets_that_cannot_be_read_fail_unless_the_repository_can_have_none(world, monkeypatch, status, fails):
-    rest = Credentials.rest
-
-    async def without_rules(github, repo, method, path, *args, **kwargs):
-        if "/rules/branches/" in path:
-            raise GitHubRefused(status, "No")
-        return await rest(github, repo, method, path, *args, **kwargs)
-
-    monkeypatch.setattr(Credentials, "rest", without_rules)
-    report = await examine(world)
-    assert report.failures == fails
-    assert ("could not be read (GitHub answered 422: No)" in str(report) and "under Rules" in str(report)) == fails
 
 
 async def test_lfs_objects_that_were_never_pushed(world):

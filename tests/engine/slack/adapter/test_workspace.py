@@ -21,7 +21,9 @@ async def is_served(world, channel=None, **extra):
     return "I'm DREW" in await thread.expect("")
 
 
-async def test_the_agent_gets_what_apps_posted_and_a_person_behind_an_app_is_that_person(world):
+async def test_the_agent_gets_what_apps_posted_and_a_person_behind_an_app_is_that_person(world, monkeypatch):
+    for module in ("runtime.tasks", "slack.incoming.intake"):
+        monkeypatch.setattr(f"engine.{module}._FIRST_PAUSE_S", 0.01)
     world.expect_warnings("will try again")
     await world.start()
     await world.settle()
