@@ -307,17 +307,15 @@ async def test_a_pr_that_merges_mid_turn_takes_no_more_pushes(world):
     assert world.repo.head(pr.head) == pr.head_oid
 
 
-async def test_an_apps_tokens_are_narrowed_and_renewed_before_they_expire(world):
+async def test_an_apps_tokens_are_narrowed_and_are_kept_nowhere(world):
     world.use_github_app()
     del world.github.app_permissions["issues"]
-    thread, _ = await world.run(push_new("drew/x"), text="fix the cart")
+    await world.run(push_new("drew/x"), text="fix the cart")
     assert [(minted["repositories"], minted["permissions"]["contents"]) for minted in world.github.minted] == [
         (["shop"], "read"),
         (["shop"], "write"),
     ]
-    world.skip(3500)
-    await world.run(f"{commit('b.py')} && git push origin drew/x", thread=thread)
-    assert world.repo.read("drew/x", "b.py") and len(world.github.minted) == 4
+    assert world.repo.read("drew/x", "fix.py") == "fixed"
     kept = "".join(path.read_text() for path in (world.paths.ledger, *world.paths.root.glob("mirrors/*/*/config")))
     assert not any(minted["token"] in kept + str(world.log) for minted in world.github.minted)
 

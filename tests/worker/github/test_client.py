@@ -102,6 +102,20 @@ async def test_tokens_that_died_with_an_installation_are_replaced_unnoticed(worl
     assert len(pr.comments) == 2
 
 
+async def test_an_apps_tokens_are_renewed_before_they_expire(world):
+    world.use_github_app()
+    with credentials_of(world) as github:
+
+        async def tokens():
+            return {await github.token(SHOP, capability) for capability in ("read", "write")}
+
+        first = await tokens()
+        world.skip(600)
+        assert await tokens() == first and len(first) == 2
+        world.skip(2900)
+        assert not first & await tokens() and len(world.github.minted) == 4
+
+
 async def test_a_personal_token_that_expires_is_named(world):
     with credentials_of(world) as github:
         await github.graphql(SHOP, VIEWER)
