@@ -64,6 +64,8 @@ def work_for_reply(state: State, viewer: Viewer, channel: str, config: Config) -
 
 def with_replies_conformed(state: State, config: Config) -> State:
     """A reply can wait in the outbox while its channel becomes shared, or the config changes."""
+    if not state.loose_posts:
+        return state
 
     def may_show(item: WorkItem, channel: str) -> bool:
         chat = state.chats.get(item.chat_id)

@@ -84,6 +84,8 @@ def price_of(model: str, configured: Mapping[str, Price]) -> Price:
 
 def known_price(model: str, configured: Mapping[str, Price]) -> Price | None:
     """A configured name covers every id that starts with it, unless a longer name is known."""
+    if not configured:
+        return DEFAULT_PRICES.get(listed_name(model))
     own = {model_id(name): price for name, price in configured.items()}
     table, listed = DEFAULT_PRICES | own, listed_name(model)
     names = [name for name in own if model_id(model).startswith(name)]
@@ -94,6 +96,8 @@ def known_price(model: str, configured: Mapping[str, Price]) -> Price | None:
 
 def listed_name(model: str) -> str:
     """Without the date, and without what a cloud or a gateway puts around it: `us.anthropic.claude-…-v1:0`."""
+    if model in DEFAULT_PRICES:
+        return model
     found = _MODEL_IN_ID.search(model.lower().replace(".", "-"))
     return found[0] if found else ""
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 
 from drew.config.schema import Config
@@ -26,19 +27,20 @@ class Secrets:
     # By the names of their variables.
     connectors: Mapping[str, str] = field(default_factory=dict)
 
+    @cached_property
     def _values(self) -> list[str]:
         """A connector's may start with a scheme, such as Basic."""
         own = (getattr(self, name) for name in _own_names())
         return list(filter(None, (*own, *(value.rpartition(" ")[2] for value in self.connectors.values()))))
 
     def redact(self, text: str) -> str:
-        for secret in self._values():
+        for secret in self._values:
             text = text.replace(secret, "[redacted]")
         return text
 
     def remove_from_message(self, text: str) -> str:
         """DREW's own secrets, unless so short that they may be a word, and whatever has the shape of anyone's."""
-        for secret in self._values():
+        for secret in self._values:
             if len(secret) >= _SHORTEST_DISTINCT:
                 text = text.replace(secret, REMOVED)
         return without_secret_shapes(text)

@@ -157,7 +157,7 @@ class Chat(Stored, frozen=True, kw_only=True):
 
     @property
     def run(self) -> Running | None:
-        return self.activity if isinstance(self.activity, Running) else None
+        return self.activity if type(self.activity) is Running else None
 
     @property
     def pending(self) -> tuple[Message, ...]:

@@ -31,6 +31,8 @@ from drew.turns.stages import stopping
 
 def with_chats_conformed(before: State | None, after: State, config: Config, now: float) -> State:
     """Looks at the chats that the step from `before` can have affected. With None, that is all of them."""
+    if after is before:
+        return after
     if before is None and not after.first_chat_cap_usd:
         after = replace(after, first_chat_cap_usd=config.chat_spend_cap_usd)
     if before is None or _facts_about_access(before) != _facts_about_access(after):

@@ -59,6 +59,8 @@ def fuller_text(text: str, shown: str) -> str:
 
 def has_words_of(whole: str, part: str) -> bool:
     """Markup, list markers and the labels of mentions do not count: Slack's two forms of a message differ in those."""
+    if part in ("", whole):
+        return True
     letters = "".join(_words(whole))
     return all(word in letters for word in _words(part))
 
