@@ -6,6 +6,7 @@ import inspect
 import typing
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from drew.errors import DrewError, Unavailable
 from drew.events.apply import Event
@@ -67,6 +68,7 @@ POINTS = {
     # A store that raises has stored nothing, so a commit has no error after its effect.
     **{f"commit.{event.__name__}": ("disk error", "unforeseen error", *CRASHES) for event in typing.get_args(Event)},
 }
+_REMOTE_POINTS = {point for point, kinds in POINTS.items() if "outage" in kinds}
 
 
 class Unforeseen(Exception):
@@ -140,7 +142,7 @@ class Boundary:
         return result
 
     async def call_async(self, point, effect):
-        is_remote = "outage" in POINTS.get(point, ())
+        is_remote = point in _REMOTE_POINTS
         if is_remote:
             await asyncio.sleep(self._latency_s())
         kind = self._take(point)
@@ -196,7 +198,7 @@ class FaultyPort:
         point = f"{self._name}.{name}"
 
         def call(*args, **options):
-            return cross(point, lambda: member(*args, **options))
+            return cross(point, partial(member, *args, **options))
 
         vars(self)[name] = call
         return call

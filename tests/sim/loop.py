@@ -4,30 +4,26 @@ import asyncio
 import contextvars
 import heapq
 import itertools
+from functools import partial
 
 # No run does this much in one instant, unless some task spins.
 _MOST_ROUNDS_AN_INSTANT = 20_000
+_run_in_context = contextvars.Context.run
 
 
 class Stuck(Exception):
     """Time cannot pass: every task waits for another, or one never waits."""
 
 
-class _Callback:
-    """In place of asyncio's handles, whose aids to debugging cost a tenth of a run."""
+class _Handle(list):
+    """A context, a function and its arguments. The aids to debugging in asyncio's handles cost a tenth of a run."""
 
-    __slots__ = ("args", "context", "due_s", "function")
-
-    def __init__(self, function, args, context, due_s=None):
-        self.function, self.args, self.due_s = function, args, due_s
-        self.context = contextvars.copy_context() if context is None else context
-
-    def cancel(self):
-        """It stays in its queue, and is skipped when it comes up."""
-        self.function = self.args = None
+    __slots__ = ("due_s",)
+    # Once it is empty, it stays in its queue, and is skipped when it comes up.
+    cancel = list.clear
 
     def cancelled(self):
-        return self.function is None
+        return not self
 
     def when(self):
         return self.due_s
@@ -35,7 +31,8 @@ class _Callback:
 
 class VirtualLoop(asyncio.AbstractEventLoop):
     def __init__(self, random, on_task, on_error):
-        self._random = random
+        # As a sort key, it gives each item the next random number. That is a shuffle which needs no Python frame.
+        self._draw = partial(next, iter(random.random, None))
         self._on_task = on_task
         self._on_error = on_error
         self._now = 0.0
@@ -64,7 +61,11 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return task
 
     def call_soon(self, callback, *args, context=None):
-        handle = _Callback(callback, args, context)
+        if context is not None:
+            # Nearly every call is from a task or a future, which names its context and has no use for a handle.
+            self._ready.append((context, callback, *args))
+            return None
+        handle = _Handle((contextvars.copy_context(), callback, *args))
         self._ready.append(handle)
         return handle
 
@@ -72,7 +73,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return self.call_at(self._now + delay, callback, *args, context=context)
 
     def call_at(self, when, callback, *args, context=None):
-        handle = _Callback(callback, args, context, when)
+        handle = _Handle((contextvars.copy_context() if context is None else context, callback, *args))
+        handle.due_s = when
         heapq.heappush(self._timers, (when, next(self._order), handle))
         return handle
 
@@ -119,12 +121,10 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         """What becomes ready during a round runs in the next one, as in asyncio."""
         ready, self._ready = self._ready, []
         if len(ready) > 1:
-            # A shuffle, at a third of the cost of `Random.shuffle`.
-            draw = self._random.random
-            ready.sort(key=lambda _: draw())
+            ready.sort(key=self._draw)
         for handle in ready:
-            if handle.function is not None:
+            if handle:
                 try:
-                    handle.context.run(handle.function, *handle.args)
+                    _run_in_context(*handle)
                 except (Exception, asyncio.CancelledError) as error:
                     self._on_error({"exception": error, "handle": handle})
