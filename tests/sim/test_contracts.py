@@ -160,7 +160,7 @@ async def test_github_tells_of_a_pull_request_and_merges_only_the_head_that_was_
 
 
 @pytest.fixture
-async def machine(runner, world):
+async def machine(runner, world, monkeypatch):
     """A runner with no engine. Its agent answers at once, unless `hold` was called."""
     authority, holds = TrialAuthority(), []
 
@@ -177,6 +177,9 @@ async def machine(runner, world):
 
         yield MemoryRunner(host, authority), authority, hold
         return
+    # The first is always waited out in full. The second ends as soon as the turn does, so the turn gets its time there.
+    monkeypatch.setattr("worker.turn.local_runner._STOP_GRACE_S", 0)
+    monkeypatch.setattr("worker.sandbox.process_sandbox._EXIT_GRACE_S", 30)
     config = load_config(world.config_file)
     world.paths.root.mkdir()
     world.model.script("Done.")

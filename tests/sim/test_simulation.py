@@ -14,7 +14,8 @@ from tests.sim.run import run
 from tests.sim.script import steps_for
 from tests.sim.shrink import describe, kind_of, shrink
 
-SEEDS, PER_TEST = 200, 25
+# The first seeds run in the test that replays them.
+SEEDS, REPLAYED, PER_TEST = 200, 8, 24
 
 
 def simulate(*args, hash_seed):
@@ -24,7 +25,7 @@ def simulate(*args, hash_seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("first", range(0, SEEDS, PER_TEST))
+@pytest.mark.parametrize("first", range(REPLAYED, SEEDS, PER_TEST))
 def test_no_promise_is_broken(first):
     totals = run_seeds(range(first, first + PER_TEST))
     assert not totals.failed_seeds, describe(*shrink(run(totals.failed_seeds[0])))
@@ -33,11 +34,14 @@ def test_no_promise_is_broken(first):
 
 @pytest.mark.slow
 def test_a_seed_replays_exactly_in_another_process_with_another_order_of_sets():
-    seeds = range(8)
+    seeds = range(REPLAYED)
     code = f"from tests.sim.run import run; print(ascii([run(seed).trace for seed in {seeds!r}]))"
     env = os.environ | {"PYTHONHASHSEED": "1" if os.environ.get("PYTHONHASHSEED") != "1" else "2"}
     there = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2], env=env, text=True)
-    traces = [run(seed).trace for seed in reversed(seeds)][::-1]
+    results = [run(seed) for seed in reversed(seeds)][::-1]
+    for result in results:
+        assert not result.failure, describe(*shrink(result))
+    traces = [result.trace for result in results]
     assert there.strip() == ascii(traces)
     assert len(set(map(tuple, traces))) == len(seeds)
 
