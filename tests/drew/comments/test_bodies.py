@@ -4,8 +4,6 @@ import re
 from typing import get_args
 
 import pytest
-from hypothesis import given, settings
-from msgspec import inspect as shapes
 from msgspec.structs import replace
 
 from drew.comments.bodies import Readers, bodies_of
@@ -21,7 +19,7 @@ from drew.permissions.bot_commands import unlisted_command
 from drew.wording.comments import ANSWER_WITHHELD
 from tests.drew.comments.test_markdown import Page
 from tests.drew.factories import CONFIG
-from tests.drew.wording.test_lines import values_of
+from tests.drew.wording.sample_lines import sample_lines
 
 PRIVATE, PUBLIC = Readers("acme/shop", is_public=False), Readers("acme/shop", is_public=True)
 PUBLIC_FROM_SLACK = replace(PUBLIC, is_from_elsewhere=True)
@@ -34,20 +32,17 @@ def shown(*contents, readers=PRIVATE, files=None, config=CONFIG):
 
 @pytest.mark.parametrize("kind", get_args(Line), ids=lambda kind: kind.__name__)
 def test_every_line_makes_sense_on_github(kind):
-    @settings(max_examples=12, deadline=None)
-    @given(values_of(shapes.type_info(kind)))
-    def holds_for(line):
+    for line in sample_lines(kind, 12):
         for readers in (PRIVATE, PUBLIC, PUBLIC_FROM_SLACK):
             body = shown(line, readers=readers)
             assert not re.search(
                 r"(?i)mention me|ask me again\.|UMEANT|:white_check|`(stop|cancel|go ahead|work on)", body
             )
-            assert not Page(body).pings and not unlisted_command(body, ())
+            page = Page(body)
+            assert not page.pings and not unlisted_command(body, ())
             assert not (readers.is_public and re.search(r"\$\d|Slack|doctor", body))
         # Every text field holds this word, or is empty.
-        assert "here>" not in Page(body).text
-
-    holds_for()
+        assert "here>" not in page.text
 
 
 @pytest.mark.parametrize(
