@@ -139,7 +139,9 @@ async def test_the_palette_and_the_mouse_reach_the_same_actions(world):
         await operator.pilot.click("Tab", offset=(3, 0))
         await operator.sees("REQUESTER")
         await operator.press("ctrl+p", *"pause")
-        await operator.sees("Start no new turn")
+        # Until its search ends, the palette may still list every command.
+        commands = operator.app.screen.query_one("CommandList")
+        await until(lambda: (chosen := commands.highlighted_option) and "Start no new turn" in str(chosen.prompt))
         await operator.press("enter")
         await operator.sees("Pause DREW?")
 
