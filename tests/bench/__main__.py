@@ -3,14 +3,14 @@
 import asyncio
 import sys
 
-from tests.bench import console, cost, environments, latency, runners, scale
+from tests.bench import against_release, console, cost, environments, latency, runners, scale
 from tests.rig import programs
 
 BENCHMARKS = [
     *(latency.warm_reply, latency.first_mention, latency.large_repository, latency.eyes_and_stop, latency.webhook),
     *(latency.correction, latency.prompt_cache, latency.burst, environments.prepared_environment),
     *(scale.stored_chats, scale.watches, scale.slack_catch_up, scale.memory),
-    *(cost.pr_cost, console.console, runners.runners),
+    *(cost.pr_cost, console.console, runners.runners, against_release.against_release),
 ]
 
 programs.forget_machine_settings()

@@ -105,11 +105,13 @@ async def first_mention():
         compare("First mention, against a bare container that clones", ours, container)
 
 
+def commit_many_files(world):
+    world.repo.commit("main", {f"p{n // 100}/m{n}.py": f"def f{n}():\n    return {n}\n" * 40 for n in range(10_000)})
+
+
 async def large_repository():
     async with new_world() as world:
-        world.repo.commit(
-            "main", {f"p{n // 100}/m{n}.py": f"def f{n}():\n    return {n}\n" * 40 for n in range(10_000)}
-        )
+        commit_many_files(world)
         await world.start(as_process=True, chat_max_workspaces=100)
         await time_answer(world, Samples())
         ours, floor = Samples(), Samples()
