@@ -4,6 +4,8 @@ It and the modules that it imports use only the standard library, because the sa
 They guard nothing: the agent runs as the same user. `worker/turn/launch.py` sets the variables that they read.
 """
 
+import gc
+import os
 import sys
 
 # Python runs isolated here, so the staged copy of this package is not on its path.
@@ -13,7 +15,18 @@ from worker.image.importer import import_from_open_folders
 
 import_from_open_folders()
 
+from worker.image.preload import preload_git  # noqa: E402
+
+# A clone comes next, and git can be read while Python imports the rest.
+if not os.path.exists(".git"):  # noqa: PTH110
+    preload_git()
+
+# Importing makes no garbage, so looking for some would only cost time.
+gc.disable()
 from worker.image.turn import run_turn  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 if __name__ == "__main__":
     run_turn()

@@ -5,6 +5,7 @@ import os
 import socket
 from pathlib import Path
 
+from worker.image.preload import preload_git
 from worker.image.supervisor import POLL_S, CannotGoOn, Supervisor
 
 WAIT_PATH = "/standby"
@@ -18,8 +19,7 @@ def wait_for_message(supervisor: Supervisor) -> None:
     """The gateway answers when the message is there. If the engine dies, the connection ends, and so does the wait."""
     request = f"POST {WAIT_PATH} HTTP/1.0\r\nx-api-key: {os.environ['DREW_TURN_TOKEN']}\r\nContent-Length: 0\r\n\r\n"
     supervisor.deadline = float("inf")
-    # It only prints its usage. But its many libraries are then in memory, and the turn's fetch need not read them.
-    supervisor.run("git", "remote-http")
+    preload_git()
     with socket.socket(socket.AF_UNIX) as gateway, contextlib.suppress(OSError):
         gateway.connect(os.environ["DREW_GATEWAY_SOCKET"])
         gateway.sendall(request.encode())
