@@ -13,6 +13,8 @@ from graphql import build_schema
 from hypothesis import settings
 
 from engine.prs.watcher import Watcher
+from engine.runtime import tasks
+from engine.slack.incoming import intake
 from engine.store import disk
 from tests.rig import folders, programs
 from tests.rig.connectors import running_tracker
@@ -48,10 +50,27 @@ def default_runner(item):
     return "memory" if item.get_closest_marker("in_memory") else "process"
 
 
+def parameters_of(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def runs_real_programs(item):
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    has_real_runner = "world" in item.fixturenames and parameters.get("runner", default_runner(item)) != "memory"
-    return has_real_runner or not _REAL_PROGRAMS.isdisjoint(item.fixturenames)
+    runner = parameters_of(item).get("runner", default_runner(item))
+    return ("world" in item.fixturenames and runner != "memory") or not _REAL_PROGRAMS.isdisjoint(item.fixturenames)
+
+
+def needs_temporal(item):
+    parameters = parameters_of(item)
+    is_chosen = parameters.get("runner") == "remote" or parameters.get("clocks", "tick") != "tick"
+    return is_chosen or "temporal_server" in item.fixturenames
+
+
+def place_in_run(item):
+    """xdist gives each process one stretch of the list, and an idle process takes the end of another's.
+
+    So Temporal's tests go first, where they share one server. The longest follow, so that none is left for the end.
+    """
+    return not needs_temporal(item), not item.get_closest_marker("timeout")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,6 +79,7 @@ def pytest_collection_modifyitems(items):
         item.add_marker(_WARNINGS_ARE_ERRORS, append=False)
         if runs_real_programs(item):
             item.add_marker("slow")
+    items.sort(key=place_in_run)
 
 
 def pytest_configure():
@@ -94,6 +114,13 @@ def no_precautions_against_a_failing_disk(request, monkeypatch):
     if is_ours(request.node) and "small_disk" not in request.fixturenames:
         monkeypatch.setattr(os, "fsync", lambda _: None)
         monkeypatch.setattr(disk, "_PIECES", 2)
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(request, monkeypatch):
+    if is_ours(request.node):
+        monkeypatch.setattr(tasks, "_FIRST_PAUSE_S", 0.02)
+        monkeypatch.setattr(intake, "_FIRST_PAUSE_S", 0.05)
 
 
 @pytest.fixture
@@ -138,6 +165,7 @@ def on_local_and_remote(test):
 
 in_docker = on_runners("docker")
 on_process_runner = on_runners("process")
+remote_in_docker = pytest.mark.remote_in_docker
 # A mark, so that a module can have it and one of its tests can still name other runners.
 in_memory = pytest.mark.in_memory
 # For turns that only run commands. It applies to turns that are child processes: a container always has Claude Code.
@@ -163,9 +191,9 @@ def runner(request):
 
 
 @pytest.fixture
-def remote_sandbox():
-    """Where a remote runner runs its turns. The gates put them in Docker."""
-    return "process"
+def remote_sandbox(request):
+    """Where a remote runner runs its turns."""
+    return "docker" if request.node.get_closest_marker("remote_in_docker") else "process"
 
 
 def leave_mirrors_until_needed(monkeypatch):

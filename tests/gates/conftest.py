@@ -3,11 +3,6 @@
 import pytest
 
 
-@pytest.fixture
-def remote_sandbox():
-    return "docker"
-
-
 @pytest.fixture(autouse=True)
 def containers_wait_as_by_default(world):
     world.configure(standby_turns=None)

@@ -1,10 +1,11 @@
-from tests.conftest import on_every_runner
+from tests.conftest import on_every_runner, remote_in_docker
 from tests.rig.standby import WAS_WAITING, waiting_container
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
 
 @on_every_runner
+@remote_in_docker
 async def test_a_reply_resumes_the_session_in_the_same_checkout(world):
     world.model.script(bash("cat cart.py; touch left-behind"), "It **sums** the prices.")
     thread = await world.mention("what does total do?")

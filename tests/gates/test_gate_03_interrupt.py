@@ -1,9 +1,10 @@
-from tests.conftest import on_every_runner
+from tests.conftest import on_every_runner, remote_in_docker
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
 
 @on_every_runner
+@remote_in_docker
 async def test_stop_removes_the_container_and_keeps_the_session(world):
     world.model.script(bash("touch began; sleep 600"))
     thread = await world.mention("why are the tests slow?")

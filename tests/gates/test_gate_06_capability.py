@@ -1,8 +1,9 @@
-from tests.conftest import on_every_runner
+from tests.conftest import on_every_runner, remote_in_docker
 from tests.rig.agent import commit
 
 
 @on_every_runner
+@remote_in_docker
 async def test_a_read_push_and_a_push_outside_the_write_set_are_refused(world):
     pr, other = world.open_pr(), world.open_pr("bob/shipping")
     before = world.repo.refs()

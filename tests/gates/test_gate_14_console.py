@@ -1,14 +1,6 @@
-import pytest
-
 from tests.conftest import on_every_runner, with_light_cli
 from tests.rig.console import open_console
 from tests.standins.model import bash
-
-
-@pytest.fixture
-def remote_sandbox():
-    """To the console, a remote turn differs only in its link."""
-    return "process"
 
 
 @on_every_runner

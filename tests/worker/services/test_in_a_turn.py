@@ -6,7 +6,7 @@ from drew.config.loading import load_config
 from drew.config.secrets import Secrets
 from drew.errors import DrewError
 from engine.setup.doctor.run import doctor_for_repo
-from tests.conftest import in_docker, on_runners, with_light_cli
+from tests.conftest import in_docker, on_runners, remote_in_docker, with_light_cli
 from tests.rig.doctor import Report
 from tests.rig.images import bare_image
 from tests.rig.waiting import until
@@ -99,7 +99,7 @@ async def test_an_adopted_turn_keeps_its_services_and_they_end_with_it_while_no_
 
 
 @on_runners("remote")
-@pytest.mark.parametrize("remote_sandbox", ["docker"])
+@remote_in_docker
 async def test_stop_ends_the_wait_for_a_service_on_a_remote_runner(world, service):
     world.configure_repo(services=[service("db", "exec sleep 600", ready="false")])
     thread = await world.mention("hello")
