@@ -16,6 +16,8 @@ from tests.standins.github import GitHubStandIn
 from tests.standins.github.graph import schema_text
 from tests.standins.server import serve
 
+pytestmark = pytest.mark.slow
+
 UNPACED = {"retry": None, "seconds_between_requests": 0, "seconds_between_writes": 0}
 MERGE = """mutation($id: ID!, $head: GitObjectID) {
   mergePullRequest(input: {pullRequestId: $id, mergeMethod: SQUASH, expectedHeadOid: $head}) { pullRequest { state } }

@@ -1,6 +1,10 @@
 """One PR that GitHub cannot serve stops no other."""
 
+import pytest
+
 from engine.github.snapshots.poller import Poller
+
+pytestmark = pytest.mark.slow
 
 
 async def poller_of(shop, count):

@@ -1,6 +1,10 @@
 """Runs, attempts and jobs as real CI leaves them on a commit."""
 
+import pytest
+
 from engine.github.snapshots.poller import Poller
+
+pytestmark = pytest.mark.slow
 
 REVIEW = "claude-code-review.yml"
 

@@ -1,5 +1,9 @@
 """Which parts of a conversation reach the agent, and that they come whole."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 RABBIT, COPILOT = "coderabbitai[bot]", "copilot-pull-request-reviewer[bot]"
 
 

@@ -9,6 +9,8 @@ from tests.drew.factories import reason
 from tests.standins.github import graph
 from tests.standins.github.refusals import forbidden
 
+pytestmark = pytest.mark.slow
+
 
 def add_usual_cases(case):
     case("green", "ready").check("test", "SUCCESS")

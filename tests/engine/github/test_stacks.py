@@ -10,6 +10,8 @@ from drew.prs.observe import observe
 from tests.drew.factories import CONFIG, NOW, PR, said, snapshot, watching
 from tests.standins.github.repo import Rules
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["develop", "Staging", "release/2.1", "release-1.29", "v2", "3.x", "7-1-stable"])
 def test_a_customary_name_is_long_lived(name):

@@ -12,7 +12,7 @@ from tests.conftest import in_memory, on_process_runner, with_light_cli
 from tests.engine.github_in.answers import said_by_drew
 from tests.rig.credentials import credentials_of
 
-pytestmark = in_memory
+pytestmark = [in_memory, pytest.mark.slow]
 
 SHOP = "acme/shop"
 

@@ -8,7 +8,7 @@ from tests.rig.agent import Push, api
 from tests.standins.model import Fail, Say, bash
 from tests.standins.slack import ALICE
 
-pytestmark = [in_memory, with_light_cli]
+pytestmark = [in_memory, with_light_cli, pytest.mark.slow]
 
 
 async def green_pr(world, **details):

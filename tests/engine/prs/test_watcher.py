@@ -21,7 +21,7 @@ from tests.standins.server import free_address
 from tests.standins.slack import ALICE, BOB, GUEST
 from worker.github import merge_plans, pr_lookup
 
-pytestmark = in_memory
+pytestmark = [in_memory, pytest.mark.slow]
 
 
 @pytest.mark.slow

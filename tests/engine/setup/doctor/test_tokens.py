@@ -13,7 +13,7 @@ from tests.rig.repository import Repository
 from tests.standins.github import graph
 from tests.standins.github.refusals import forbidden
 
-pytestmark = in_memory
+pytestmark = [in_memory, pytest.mark.slow]
 
 NO_TEAM_NAMES = "The scope read:org allows it"
 

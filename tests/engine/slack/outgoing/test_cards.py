@@ -6,7 +6,7 @@ from tests.conftest import in_memory
 from tests.engine.slack.recovery.test_restore import Backup
 from tests.rig.waiting import until
 
-pytestmark = in_memory
+pytestmark = [in_memory, pytest.mark.slow]
 
 
 @pytest.fixture
