@@ -56,13 +56,6 @@ def no_precautions_against_a_failing_disk(request, monkeypatch):
         monkeypatch.setattr(disk, "_PIECES", 2)
 
 
-@pytest.fixture(autouse=True)
-def quick_retries(request, monkeypatch):
-    if is_ours(request.node):
-        monkeypatch.setattr(tasks, "_FIRST_PAUSE_S", 0.02)
-        monkeypatch.setattr(intake, "_FIRST_PAUSE_S", 0.05)
-
-
 @pytest.fixture
 def tmp_path(request):
     """In memory, and kept only if the test fails. Docker's tests stay on the disk, which every Docker can mount."""
@@ -113,12 +106,19 @@ def leave_mirrors_until_needed(monkeypatch):
     monkeypatch.setattr(Machine, "fill_mirrors", lambda _: asyncio.sleep(0))
 
 
+def retry_sooner(monkeypatch):
+    monkeypatch.setattr(tasks, "_FIRST_PAUSE_S", 0.02)
+    monkeypatch.setattr(intake, "_FIRST_PAUSE_S", 0.05)
+
+
 @pytest.fixture
 async def world(tmp_path, runner, remote_sandbox, request, monkeypatch):
     sandbox = remote_sandbox if runner == "remote" else runner
     require(sandbox == "docker" and programs.why_no_docker())
     if runner == "memory":
         leave_mirrors_until_needed(monkeypatch)
+        if is_ours(request.node):
+            retry_sooner(monkeypatch)
     async with World(tmp_path, sandbox) as world:
         world.may_fork = is_ours(request.node)
         # Most tests end after one turn, and a container that waited for another would only cost them time.
