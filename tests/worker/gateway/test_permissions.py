@@ -1,4 +1,7 @@
-"""Each cell of the table in docs/security.md, from inside a real turn, with real git and gh."""
+"""Each cell of the table in docs/security.md, from inside a real turn, with real git and gh.
+
+The three whole tables run in a container, and so use the image's own git, gh and curl.
+"""
 
 import json
 import re
@@ -8,7 +11,7 @@ import subprocess
 import pytest
 
 from drew.claude.api_errors import REFUSED_CODE
-from tests.conftest import with_light_cli
+from tests.conftest import in_docker, with_light_cli
 from tests.rig.agent import commit, open_pr, push_new
 from tests.rig.repository import git
 from tests.standins.model import bash
@@ -104,7 +107,7 @@ async def test_a_read_turn_reads_its_repository_with_a_token_that_can_do_no_more
         assert set(minted["permissions"].values()) == {"read"} and len(minted["repositories"]) == 1
 
 
-@pytest.mark.usefixtures("curl", "gh")
+@in_docker
 @with_token
 async def test_a_read_turn_sees_no_other_repository_and_changes_nothing(world, scene):
     pr, _ = scene
@@ -126,7 +129,7 @@ async def test_a_read_turn_sees_no_other_repository_and_changes_nothing(world, s
     assert "Secret plans" not in str(outputs)
 
 
-@pytest.mark.usefixtures("curl", "gh")
+@in_docker
 @with_token
 async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     pr, other = scene
@@ -217,6 +220,7 @@ async def test_an_apps_token_suffices_for_a_write_turn_and_for_the_gateways_look
     assert (len(pr.thread.comments), pr.base) == (2, other.head)
 
 
+@in_docker
 @with_app
 async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world, scene):
     pr, other = scene
