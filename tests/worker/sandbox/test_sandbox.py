@@ -13,6 +13,15 @@ from worker.sandbox.docker_sandbox import CHAT_LABEL, INSTALLATION_LABEL
 from worker.turn import local_runner
 
 
+def check_that_no_secret_or_token_is_kept_or_logged(world, environment):
+    """`environment` is what `env` printed in the turn."""
+    token = next(line for line in environment.splitlines() if line.startswith("ANTHROPIC_API_KEY=")).partition("=")[2]
+    kept = [world.paths.ledger, *world.paths.root.glob("chats/*/turns/*/*")]
+    written = "".join(path.read_text() for path in kept) + str(world.log)
+    assert "DREW_CAPABILITY=read" in written
+    assert not any(secret in written for secret in (token, "private-setting", *world.secrets.values()))
+
+
 @in_docker
 async def test_a_container_has_no_secret_no_network_no_privilege_and_only_its_cpus(world, monkeypatch):
     monkeypatch.setenv("OPERATORS_OWN", "private-setting")
@@ -22,13 +31,14 @@ async def test_a_container_has_no_secret_no_network_no_privilege_and_only_its_cp
     # /drew/tools is left out: it is a read-only copy of a part of the image, and most of a gigabyte.
     drews = "$(ls -d /drew/* | grep -vx /drew/tools)"
     places = f"/proc/[0-9]*/environ /proc/[0-9]*/cmdline {drews} /workspace /home /tmp /etc /run /root"
-    _, (found, control, interfaces, status, root, quota) = await world.run(
+    _, (found, control, interfaces, status, root, quota, environment) = await world.run(
         f"grep -rlasF -D skip {halves} {places}; echo searched",
         f"grep -rlasF -D skip -e drewturn_ {places}",
         "ls /sys/class/net && getent hosts localhost $(hostname) >/dev/null || echo no localhost",
         "grep -E '^(Uid|CapEff|CapBnd|NoNewPrivs)' /proc/self/status",
         "touch /usr/x /drew/in/x /drew/runtime/x /drew/gateway/x 2>&1",
         "cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null; true",
+        "env",
     )
     assert found == "searched"
     assert "/environ" in control
@@ -39,17 +49,14 @@ async def test_a_container_has_no_secret_no_network_no_privilege_and_only_its_cp
     assert root.count("Read-only file system") == 4
     assert quota.split()[0] == "75000"
     assert all(request.headers["x-api-key"] == KEY for request in world.model.requests)
+    check_that_no_secret_or_token_is_kept_or_logged(world, environment)
 
 
 @with_light_cli
 async def test_no_secret_or_token_is_kept_or_logged(world, monkeypatch):
     monkeypatch.setenv("OPERATORS_OWN", "private-setting")
     _, [environment] = await world.run("env")
-    token = next(line for line in environment.splitlines() if line.startswith("ANTHROPIC_API_KEY=")).partition("=")[2]
-    kept = [world.paths.ledger, *world.paths.root.glob("chats/*/turns/*/*")]
-    written = "".join(path.read_text() for path in kept) + str(world.log)
-    assert "DREW_CAPABILITY=read" in written
-    assert not any(secret in written for secret in (token, "private-setting", *world.secrets.values()))
+    check_that_no_secret_or_token_is_kept_or_logged(world, environment)
     assert world.paths.root.stat().st_mode & 0o077 == world.paths.control_socket.stat().st_mode & 0o077 == 0
 
 
