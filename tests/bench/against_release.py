@@ -1,6 +1,7 @@
 """Today's engine beside that of release 0.1.0, interleaved, so that the machine's speed is the same for both."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +18,11 @@ _SETTINGS = {"as_process": True, "chat_max_workspaces": 100}
 
 
 @contextlib.asynccontextmanager
-async def both_engines(old_drew, prepare=lambda world: None, **todays_settings):
+async def both_engines(old_drew, prepare=lambda world: None, cpus=None, **todays_settings):
     async with new_world() as today, new_world() as old:
         prepare(today)
         prepare(old)
+        today.configure_repo(cpus=cpus)
         await today.start(**_SETTINGS, **todays_settings)
         old.command, old.github.scopes = old_drew, release.GITHUB_SCOPES
         with patch.object(protocol, "VERSION", release.PROTOCOL_VERSION):
@@ -69,4 +71,6 @@ async def against_release():
             await compare_answers("A first mention", worlds, REPEATS)
         async with both_engines(old_drew, commit_many_files, standby_turns=0) as worlds:
             await compare_answers("A first turn on 10,000 files", worlds, repeats=7)
+        async with both_engines(old_drew, commit_many_files, cpus=os.cpu_count(), standby_turns=0) as worlds:
+            await compare_answers("The same with `cpus` set to every core", worlds, repeats=7)
         await compare_bursts(old_drew)
