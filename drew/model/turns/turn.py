@@ -52,6 +52,8 @@ class Outcome(Struct, frozen=True):
     # What the repository's deny rules and hooks stopped.
     vetoes: tuple[Veto, ...] = ()
     overflow: Overflow | None = None
+    # The chat has a copy of a prepared environment.
+    has_environment: bool = False
 
 
 class TurnRecord(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,6 @@ from drew.config.schema import DEFAULT_PROFILE, Config, Repo
 from drew.host.paths import Paths
 from drew.permissions.grant import Grant
 from drew.text import duration
-from drew.wording.turns.environments import OWN_COPY
 from engine.runtime.terminal import tell
 from engine.setup.doctor.content_checks import check_contents
 from engine.setup.doctor.findings import Findings
@@ -51,7 +50,7 @@ async def check_environment(
         findings.fail(subject, outcome.setup_error)
     elif not repo.setup:
         findings.note(subject, 'There is none, so nothing is installed. Write `setup = "auto"` in its table.')
-    elif outcome.environment and OWN_COPY not in outcome.environment:
+    elif outcome.environment and not outcome.has_environment:
         findings.note(subject, "It installed nothing.")
     else:
         findings.ok(subject, f"it took {duration(time.monotonic() - began)}")

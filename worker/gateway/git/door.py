@@ -27,6 +27,7 @@ from worker.gateway.request import GatewayRequest, Refuse
 from worker.git.command import GitFailed, git, git_process
 from worker.git.mirror import Mirror
 from worker.git.public_mirrors import PublicMirror
+from worker.image.checkout.remote import OUTAGE_MARK
 
 _MOST_PULLS = 100
 _RESULT_TYPE = "application/x-git-upload-pack-result"
@@ -136,7 +137,8 @@ async def _upload_pack(request: GatewayRequest, mirror: Mirror) -> web.StreamRes
         elif b"command=fetch" in wants and (objects := objects_asked_for(wants)):
             await mirror.fetch_objects(objects)
     except (DrewError, Unavailable) as error:
-        return web.Response(body=packet(f"ERR {error}".encode()), content_type=_RESULT_TYPE)
+        mark = OUTAGE_MARK if isinstance(error, Unavailable) else ""
+        return web.Response(body=packet(f"ERR {mark}{error}".encode()), content_type=_RESULT_TYPE)
     response = web.StreamResponse(headers={"Content-Type": _RESULT_TYPE})
     async with git_process(
         mirror.path,

@@ -17,6 +17,8 @@ _BRANCHES = f"+refs/heads/*:{TRACKING}*"
 CLONE_STAGING = Path(".drew-clone")
 # Asks the gateway to check its mirror first, and to make it again if it is damaged.
 _VERIFY = "--server-option=verify"
+# An error inside git's protocol has no status, so the gateway begins it with this in place of a 503.
+OUTAGE_MARK = "Temporary failure: "
 
 
 class Remote(NamedTuple):
@@ -52,7 +54,7 @@ def clone_to_staging(supervisor: Supervisor) -> None:
             return
         if not _may_be_damage(output):
             break
-    is_outage = re.search(r"error: 503|remote error: (Cannot reach|.* is slow to fetch)", output)
+    is_outage = "error: 503" in output or f"remote error: {OUTAGE_MARK}" in output
     raise CannotGoOn("unreachable" if is_outage else "clone_failed", _cause(output))
 
 

@@ -42,6 +42,7 @@ def prepare_environment(supervisor: Supervisor, record: "dict[str, object]") -> 
         record["setup_error"] = reply["error"]
     sentences = " ".join(filter(None, [reply.get("declined"), *_sentences(reply)]))
     record["environment"] = sentences[:6000]
+    record["has_environment"] = bool(reply.get("build") and reply["build"]["has_files"])
     return _failure(reply) + (f"[DREW] Environment: {sentences}\n" if sentences else "")
 
 
