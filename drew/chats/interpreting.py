@@ -58,7 +58,7 @@ def parse_message(
     own_repos = [work.name for work in chat.repos.values()] if chat else [new.repo]
     text = with_full_names(text, names, own_repos)
     naming = repos_named(text, names, own_repos, web_url)
-    numbered = numbered_in(text, web_url, repo_of_numbers(naming, "").lower(), chat, about)
+    numbered = numbered_in(text, web_url, repo_of_numbers(naming, "").lower(), chat, about, naming.repo_by_number)
     return ParsedMessage(
         message=message,
         text=text,

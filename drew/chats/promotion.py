@@ -40,7 +40,9 @@ def promote(state: State, chat: Chat, message: Message, intent: Intent, config: 
     may_rise = allows(limit, "comment")
     left_out: list[RoutingNote] = [LinksLeftOut(intent.left_out, MOST_LINKS)] if intent.left_out else []
     chat, too_many = with_repos_added(chat, intent.repos, config)
-    left_out += [*intent.naming.unclear, *too_many]
+    # A pull request or an issue to work on settles where the work belongs.
+    unclear = [note for note in intent.naming.unclear if intent.has_no_known_place or not note.may_be_context]
+    left_out += [*unclear, *too_many]
     is_told_not_to_push = message.may_write and intent.is_request and intent.kind == "comment"
     if intent.has_no_known_place or is_told_not_to_push:
         message = replace(message, wants_no_push=True)

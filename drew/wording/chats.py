@@ -172,6 +172,12 @@ def _routing_note(note: RoutingNote) -> Text:
 
 
 def _which_repo(note: RepoUnclear) -> str:
+    if note.may_be_context:
+        places = " or in ".join(note.choices)
+        return (
+            f"I can't tell whether the work belongs in {places}, so I'll push nothing yet. "
+            f"For a change, reply with the place, as in `fix it in {note.choices[0]}`."
+        )
     more = len(note.choices) - _CHOICES_NAMED
     choices = ", ".join(note.choices[:_CHOICES_NAMED]) + (f" and {more} more" if more > 0 else "")
     if note.is_ambiguous:

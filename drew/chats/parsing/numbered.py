@@ -1,7 +1,7 @@
 """The issues and pull requests that a message names: which they are, and what it wants with each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -71,11 +71,13 @@ class Settled(Struct, frozen=True):
     is_blocked: bool = False
 
 
-def numbered_in(text: str, web_url: str, home: str, chat: Chat | None, about: str = "") -> list[Numbered]:
+def numbered_in(
+    text: str, web_url: str, home: str, chat: Chat | None, about: str = "", repo_by_number: Mapping[int, str] = {}
+) -> list[Numbered]:
     """The issues and pull requests that the message names, each once.
 
     `home` is the repository that it names for its work, or empty. `about` is the address of the issue or pull request
-    on which it was written.
+    on which it was written. `repo_by_number` goes before both.
     """
     places = find_mentions(about, web_url)
     home = home or next((place.repo for place in places), "")
@@ -85,7 +87,7 @@ def numbered_in(text: str, web_url: str, home: str, chat: Chat | None, about: st
     for mention, role in zip(mentions, roles_of(words, mentions), strict=True):
         if _is_list_item(mention, chat, places):
             continue
-        key = PrKey(mention.repo or home, mention.number)
+        key = PrKey(mention.repo or repo_by_number.get(mention.number, home).lower(), mention.number)
         new = Numbered(key, mention.form, role)
         old = found.get(key, new)
         found[key] = replace(old, role=min(role, old.role, key=_CLEAREST_FIRST.index))

@@ -11,14 +11,12 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from drew.chats.parsing.repo_context import RepoRole, role_in_context
+from drew.chats.parsing.repo_context import NUMBER_IN, RepoRole, role_in_context
 from drew.chats.parsing.routing import route_by_rules
 from drew.chats.parsing.struck import standing_words
 from drew.model.posts.chats import RepoUnclear
-from drew.text import one_line
 
 _MOST_UNCLEAR = 3
-_REQUEST_SHOWN_CHARS = 60
 _LOOK_AROUND_CHARS = 120
 # The middle of a longer message is something pasted.
 _READ_AT_EACH_END_CHARS = 10_000
@@ -48,6 +46,10 @@ _SHORT_PR = re.compile(rf"(?<![\w/.@#:=-])({_WORD})(?=#[1-9])")
 # "The billing PR 12" may be this repository's pull request about billing.
 _NAME_AND_NUMBER = re.compile(
     rf"(?<![\w/.@#:=-])(?<!\bthe )(?<!\bmy )(?<!\bour )({_WORD}) (?:(?:pr|issue) ?#?|#)(?=[1-9]\d*\b)", re.IGNORECASE
+)
+_NUMBER_WITH_ITS_REPO = (
+    re.compile(rf"{NUMBER_IN}(?P<name>(?:[\w-]{{1,100}}/)?{_WORD})"),
+    re.compile(rf"(?<![\w/.-])(?P<name>(?:[\w-]{{1,100}}/)?{_WORD}) \((?:pr |issue )?#(?P<number>\d{{1,9}})\)"),
 )
 _AUTOLINKED = re.compile(rf"http://({_WORD})(?![\w/:-]|\.\w)")
 _NAME_IN_QUOTES = re.compile(r"[`\"“']([\w./:@-]{1,300})[`\"”']")
@@ -94,6 +96,8 @@ class Naming(Struct, frozen=True):
 
     repos: tuple[NamedRepo, ...] = ()
     unclear: tuple[RepoUnclear, ...] = ()
+    # The repository of each number that the message places in one, as "#12 in acme/billing" does.
+    repo_by_number: dict[int, str] = {}
 
     @property
     def targets(self) -> list[str]:
@@ -111,13 +115,12 @@ def repos_named(text: str, choices: Sequence[str], held: Sequence[str], web_url:
     is_reference: dict[str, bool] = {}
     unclear: dict[str, RepoUnclear] = {}
     doubts: list[RepoUnclear] = []
-    for typed, role, request in _mentions(words, choices):
+    for typed, role in _mentions(words, choices):
         found = matching(typed, choices, held)
         if len(found) == 1:
             is_reference[found[0]] = is_reference.get(found[0], True) and role != "target"
             if role == "doubt" and found[0] != held[0]:
-                shown = one_line(request.replace("`", ""), _REQUEST_SHOWN_CHARS)
-                doubts.append(RepoUnclear(shown, (held[0], found[0]), is_ambiguous=True))
+                doubts.append(RepoUnclear(typed, (held[0], found[0]), may_be_context=True))
         elif role != "reference":
             unclear[typed] = RepoUnclear(typed, tuple(found or choices), is_ambiguous=bool(found))
     if is_reference and _HERE_TOO.search(words):
@@ -125,7 +128,7 @@ def repos_named(text: str, choices: Sequence[str], held: Sequence[str], web_url:
     repos = tuple(NamedRepo(name, reference) for name, reference in is_reference.items())
     # Beside a clear place to work, a doubtful one is only read. With none, the person is asked.
     to_ask = doubts[:1] if all(is_reference.values()) else []
-    return Naming(repos, (*unclear.values(), *to_ask)[:_MOST_UNCLEAR])
+    return Naming(repos, (*unclear.values(), *to_ask)[:_MOST_UNCLEAR], _repo_by_number(words, list(is_reference)))
 
 
 def matching(typed: str, choices: Sequence[str], held: Collection[str] = ()) -> list[str]:
@@ -169,9 +172,14 @@ def _plain(text: str, choices: Sequence[str], web_url: str) -> str:
     return re.sub(r"[^\S\n]+", " ", re.sub(r"[<>]", "", words)).strip()
 
 
-def _mentions(words: str, choices: Sequence[str]) -> Iterator[tuple[str, RepoRole, str]]:
-    """Each name, known or not, that is meant as a repository's, with its role and the request that is in doubt."""
-    listed_up_to, request = -1, ""
+def _repo_by_number(words: str, named: Sequence[str]) -> dict[int, str]:
+    pairs = (pair for pattern in _NUMBER_WITH_ITS_REPO for pair in pattern.finditer(words))
+    return {int(pair["number"]): found[0] for pair in pairs if len(found := matching(pair["name"], named)) == 1}
+
+
+def _mentions(words: str, choices: Sequence[str]) -> Iterator[tuple[str, RepoRole]]:
+    """Each name, known or not, that is meant as a repository's, with its role."""
+    listed_up_to = -1
     role: RepoRole = "target"
     for found in _NAME.finditer(words):
         name, start = found["name"], found.start()
@@ -191,12 +199,12 @@ def _mentions(words: str, choices: Sequence[str]) -> Iterator[tuple[str, RepoRol
             if _is_only_looked_at(words, start, before, after):
                 role = "reference"
             elif not is_listed or role == "target":
-                role, request = role_in_context(words, start)
+                role = role_in_context(words, start)
             listed_up_to = found.end()
-            yield name.removesuffix(".git"), role, request
+            yield name.removesuffix(".git"), role
         elif is_known and re.search(r"\w[-_]\w", name) and name not in _GENERIC:
             # No ordinary word looks like billing-service, but nothing says that the work is there.
-            yield name, "reference", ""
+            yield name, "reference"
 
 
 def _is_short_name(name: str, before: str, after: str, is_listed: bool, opens_message: bool) -> bool:

@@ -75,6 +75,8 @@ class RepoUnclear(Tagged, frozen=True):
     typed: str
     choices: tuple[str, ...]
     is_ambiguous: bool = False
+    # `typed` is known, but may be named only as context. `choices` are then the two places where the work may be.
+    may_be_context: bool = False
 
 
 class TooManyRepos(Tagged, frozen=True):

@@ -155,20 +155,25 @@ def test_an_unknown_name_gets_the_choices(text, typed):
 
 
 @pytest.mark.parametrize(
-    ("text", "asked"),
+    "text",
     [
-        ("the API changed in acme/billing, fix it", "fix it"),
-        ("update the client since acme/billing is slow", "update the client"),
-        ("fix our client, acme/billing returns 404", "fix our client"),
-        ("they removed the flag in billing, revert our part", "revert our part"),
-        ("Our customers complain. The total changed in acme/billing, fix it", "fix it"),
-        ("fix our client the API changed in acme/billing", "fix our client"),
-        ("update our client for the new API in acme/billing", "update our client"),
+        "the API changed in acme/billing, fix it",
+        "update the client since acme/billing is slow",
+        "fix our client, acme/billing returns 404",
+        "they removed the flag in billing, revert our part",
+        "Our customers complain. The total changed in acme/billing, fix it",
+        "fix our client the API changed in acme/billing",
+        "update our client for the new API in acme/billing",
+        "Our customers complain. The total changed in acme/billing. Can you investigate and open a PR?",
+        "Our CI is red since we bumped pytest in acme/billing. Please get it green",
+        "Hi, new here. I added an endpoint in acme/billing. Write tests for it",
+        "we bumped pytest in acme/billing, fix the failure here: https://ci.example.com/1",
     ],
 )
-def test_a_request_that_may_be_for_either_repository_gets_both_as_choices(text, asked):
+def test_a_request_that_may_be_for_either_repository_gets_both_as_choices(text):
     naming = named(text)
-    assert (naming.targets, naming.unclear) == ([], (RepoUnclear(asked, (SHOP, BILLING), True),))
+    [question] = naming.unclear
+    assert (naming.targets, question.choices, question.may_be_context) == ([], (SHOP, BILLING), True)
     assert named(text, held=[BILLING]).unclear == ()
 
 
