@@ -18,6 +18,10 @@ micromamba create --yes --quiet --always-copy --prefix /opt/postgres -c conda-fo
 micromamba clean --yes --all --force-pkgs-dirs
 rm -rf /opt/postgres/include /opt/postgres/share/doc /opt/postgres/share/man /opt/postgres/share/terminfo
 useradd --uid 999 postgres
+install -d -o postgres /opt/postgres/blank
+setpriv --reuid postgres --regid postgres --clear-groups \\
+    /opt/postgres/bin/initdb --no-sync --wal-segsize=1 --auth-host=password --auth-local=trust /opt/postgres/blank
+printf '%s\\n' "listen_addresses = '*'" "fsync = off" >>/opt/postgres/blank/postgresql.conf
 printf %s "$SCRIPT" >/usr/local/bin/entrypoint.sh
 chmod 755 /usr/local/bin/entrypoint.sh
 """

@@ -9,10 +9,11 @@ if [ "$(id -u)" = 0 ]; then
   exec setpriv --reuid postgres --regid postgres --clear-groups --bounding-set=-all "$0" "$@"
 fi
 : "${POSTGRES_PASSWORD:?the database needs a password}"
-initdb --no-sync --auth-host=password --auth-local=trust --pwfile=<(echo "$POSTGRES_PASSWORD")
-echo "listen_addresses = '*'" >>"$PGDATA/postgresql.conf"
-pg_ctl --options="-c listen_addresses='' -c fsync=off" start
-sleep 1
-createdb "$POSTGRES_DB"
+cp -R /opt/postgres/blank/. "$PGDATA"
+pg_ctl --options="-c listen_addresses=''" start
+# The service's check adds a line each time it passes. Whoever takes the first for "ready" never gets a database.
+touch /tmp/passed
+until [ "$(wc -l </tmp/passed)" -ge 2 ]; do sleep 0.05; done
+psql template1 -c "alter user postgres password '$POSTGRES_PASSWORD'" -c "alter database postgres rename to $POSTGRES_DB"
 pg_ctl stop
 exec "$@"

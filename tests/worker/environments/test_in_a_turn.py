@@ -2,6 +2,10 @@
 
 import asyncio
 import fcntl
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -37,9 +41,23 @@ def runs(folder):
     return len((folder / "runs").read_text().split()) if (folder / "runs").exists() else 0
 
 
+@pytest.fixture
+def virtualenvs_borrow_pip(tmp_path, monkeypatch):
+    """Installing pip into a virtualenv takes seconds. The toolchain example's test does that."""
+    python, pip = tmp_path / "bin/python3", Path(find_spec("pip").origin).parent
+    python.parent.mkdir()
+    python.write_text(
+        f'#!/bin/sh\n[ "$1 $2" = "-m venv" ] || exec {sys.executable} "$@"\n'
+        f'{sys.executable} "$@" --without-pip && ln -s {pip} "$3"/lib/*/site-packages\n'
+    )
+    python.chmod(0o755)
+    monkeypatch.setenv("PATH", str(python.parent), prepend=os.pathsep)
+
+
 @on_runners("remote")
+@pytest.mark.usefixtures("virtualenvs_borrow_pip")
 async def test_pip_installs_once_on_a_remote_runner_and_each_chat_imports_its_own_checkout(world, index):
-    """Each chat has the virtualenv at another path here. Gate 22 has pip in Docker, where the paths are the same."""
+    """Each chat has the virtualenv at another path here. In Docker, as in gate 22, the paths are the same."""
     index.publish("taxes", {"taxes.py": "RATE = 19\n"})
     world.repo.commit("main", PROJECT | {"requirements.txt": "taxes\n"})
     world.configure_repo(setup="auto")
