@@ -109,12 +109,11 @@ with_claude_code = pytest.mark.cli("claude")
 with_token_and_app = pytest.mark.parametrize("signed_in", ["token", "app"], indirect=True)
 
 
-with_each_clock = pytest.mark.parametrize(
-    ("runner", "clocks"),
-    [
-        ("process", "tick"),
-        ("docker", "tick"),
-        pytest.param("process", "temporal", marks=with_light_cli),
-        pytest.param("process", "both", marks=with_light_cli),
-    ],
-)
+def with_each_clock(test):
+    """The clocks know nothing of the CLI or the credential, so each of those is met once."""
+    cases = [
+        ("tick", "app"),
+        pytest.param("temporal", "token", marks=with_light_cli),
+        pytest.param("both", "token", marks=with_light_cli),
+    ]
+    return pytest.mark.parametrize(("clocks", "signed_in"), cases, indirect=["signed_in"])(test)

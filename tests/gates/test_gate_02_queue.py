@@ -1,8 +1,9 @@
-from tests.conftest import on_every_runner
+from tests.conftest import on_every_runner, with_light_cli
 from tests.standins.slack import BOB
 
 
 @on_every_runner
+@with_light_cli
 async def test_two_replies_during_a_turn_become_one_turn(world):
     world.count_containers()
     held = world.model.hold()

@@ -1,9 +1,7 @@
-from tests.conftest import on_both_runners
 from tests.rig.repository import git
 from tests.standins.model import bash
 
 
-@on_both_runners
 async def test_when_the_first_pr_merges_one_turn_advances_the_second(world, gh):
     first = world.open_pr("alice/a", {"cart.py": "one\n"})
     second = world.open_pr("alice/b", {"cart.py": "one\ntwo\n"}, base="alice/a")

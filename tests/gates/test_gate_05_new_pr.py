@@ -1,8 +1,9 @@
-from tests.conftest import on_both_runners
+from tests.conftest import on_both_runners, with_light_cli
 from tests.rig.agent import push_new
 
 
 @on_both_runners
+@with_light_cli
 async def test_the_fix_for_a_merged_pr_is_a_watch_before_the_answer_is_posted(world, gh):
     source = world.open_pr()
     source.merge()

@@ -1,10 +1,11 @@
 import shutil
 
-from tests.conftest import on_both_runners
+from tests.conftest import on_both_runners, with_light_cli
 from tests.standins.model import bash
 
 
 @on_both_runners
+@with_light_cli
 async def test_with_the_checkout_gone_the_turn_is_given_the_thread(world):
     world.model.script("The total ignores tax.")
     thread = await world.mention("is anything wrong with the cart?")

@@ -1,4 +1,4 @@
-from tests.conftest import on_both_runners, on_every_runner
+from tests.conftest import on_both_runners, on_every_runner, with_light_cli
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
@@ -6,6 +6,7 @@ PATIENT = {"review": {"env": {"CLAUDE_CODE_MAX_RETRIES": "10"}}}
 
 
 @on_both_runners
+@with_light_cli
 async def test_with_the_listener_down_the_tick_runs_the_turn(world):
     world.expect_warnings("slack is down", "starting without a check", "will try again")
     world.slack.fail("apps.connections.open", "500", times=1000)

@@ -1,10 +1,11 @@
 import json
 
-from tests.conftest import on_both_runners
+from tests.conftest import on_both_runners, with_light_cli
 from tests.standins.slack import ALICE
 
 
 @on_both_runners
+@with_light_cli
 async def test_old_jobs_become_chats_whose_next_turn_is_cold(world):
     world.expect_warnings("a job in reviews.json")
     pr = world.open_pr()

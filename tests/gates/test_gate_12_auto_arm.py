@@ -8,7 +8,7 @@ BOT = "coderabbitai[bot]"
 
 
 @with_each_clock
-async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, gh, driven):
+async def test_a_pr_that_the_agent_opened_and_forgot_is_driven_to_ready(world, gh, signed_in, driven):
     create = "gh pr create --head drew/tax --title Tax --body 'Adds tax.'"
     world.model.script(bash(f"{push_new('drew/tax')} && {create}"), "I'll drive it to green and let you know.")
     thread = await world.mention("add the tax")

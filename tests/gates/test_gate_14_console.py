@@ -1,10 +1,12 @@
-from tests.conftest import on_every_runner, with_light_cli
+import pytest
+
+from tests.conftest import with_light_cli
 from tests.rig.console import open_console
 from tests.standins.model import bash
 
 
-@on_every_runner
-@with_light_cli
+@pytest.mark.contract
+@pytest.mark.parametrize("runner", ["process", pytest.param("remote", marks=with_light_cli)])
 async def test_the_console_shows_a_live_turn_stops_it_and_runs_a_local_turn(world):
     world.model.script(bash("sleep 600", input_tokens=100_000, output_tokens=30_000))
     thread = await world.mention("why are the tests slow?")

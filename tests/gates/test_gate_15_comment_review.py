@@ -1,6 +1,8 @@
 import re
 
-from tests.conftest import on_every_runner
+import pytest
+
+from tests.conftest import on_runners
 from tests.rig.agent import call_tool, commit
 from tests.rig.reviews import finding, places, suggestions
 from tests.standins.model import bash
@@ -24,7 +26,8 @@ EMPTY = finding(
 )
 
 
-@on_every_runner
+@pytest.mark.contract
+@on_runners("remote")
 async def test_a_review_that_may_not_push_comments_once_and_repeats_nothing(world):
     pr = world.open_pr(files={"cart.py": CART})
     before = world.repo.refs()

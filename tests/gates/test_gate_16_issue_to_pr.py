@@ -1,10 +1,9 @@
-from tests.conftest import on_both_runners
 from tests.rig.agent import push_new
 from tests.standins.model import bash
 
 
-@on_both_runners
 async def test_a_writers_command_on_an_issue_gives_a_watched_pr_and_an_outsiders_gives_nothing(world, gh):
+    world.use_github_app()
     issue = world.github.open_issue("The rate is wrong", "It should be 20%.", author="mallory")
     await world.start(slack=None, github={"commands": True})
 

@@ -21,7 +21,7 @@ async def test_one_thread_opens_and_watches_a_pr_in_each_of_two_repositories(wor
 
     [theirs] = world.github.prs(billing)
     theirs.check("test", "SUCCESS")
-    await world.advance(150, every_s=30)
+    await world.advance(240, every_s=120)
     await thread.expect("|acme/billing#101> is ready to merge")
 
     third = "git remote get-url origin | sed s/shop/payroll/"

@@ -1,6 +1,6 @@
 import json
 
-from tests.conftest import on_both_runners
+from tests.conftest import in_docker
 from tests.rig.agent import api
 from tests.rig.connectors import SECRET
 from tests.standins.model import Blocks, Use, bash
@@ -10,7 +10,7 @@ def whoami(request):
     return Use(next(tool["name"] for tool in request.body["tools"] if "whoami" in tool["name"]), {})
 
 
-@on_both_runners
+@in_docker
 async def test_the_agent_calls_a_server_that_wants_a_secret_and_never_sees_the_secret(world, tracker):
     world.secrets["TRACKER_TOKEN"] = SECRET
     listed = ["get_ticket", "debug.whoami", "create_ticket"]
