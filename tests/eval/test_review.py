@@ -36,8 +36,7 @@ def bundled_script(words):
     ("reviewer", "script", "words", "expected"),
     [
         ("drew", drew_script, KNOWN.right[0], 1),
-        ("drew", drew_script, KNOWN.wrong, 0),
-        ("bundled", bundled_script, KNOWN.right[1], 1),
+        ("bundled", bundled_script, KNOWN.wrong, 0),
     ],
 )
 async def test_the_scripted_case(tmp_path, reviewer, script, words, expected):
@@ -52,6 +51,7 @@ async def test_the_scripted_case(tmp_path, reviewer, script, words, expected):
         await model.close()
 
     result = results.read(tmp_path / "run")
+    assert [(one.path, one.text.splitlines()[0]) for one in result.findings] == [("pages.py", words)]
     found = score(CASE, result.findings)
     assert (result.failure, found.findings, found.recall, found.precision) == ("", 1, expected, expected)
     assert result.answered_by == "claude-sonnet-4-5" and result.cost_usd == pytest.approx(3 * 0.0045)

@@ -8,7 +8,6 @@ from tests.rig.agent import commit
 from tests.rig.console import open_console
 from tests.rig.waiting import until
 from tests.standins.model import Say, Use, bash
-from tui.widgets.conversation import MOST_WIDGETS
 
 pytestmark = [in_memory, pytest.mark.slow]
 
@@ -166,21 +165,23 @@ async def test_tool_calls_expand_with_diffs_and_refusals_and_no_text_is_markup_o
         await operator.sees("Cancel “what is [bold red]")
 
 
-async def test_a_long_turn_opens_at_its_end_and_pages_back_to_its_start(world):
+async def test_a_long_turn_opens_at_its_end_and_pages_back_to_its_start(world, monkeypatch):
+    monkeypatch.setattr("tui.screens.chat._PAGE_EVENTS", 8)
+    monkeypatch.setattr("tui.widgets.conversation.MOST_WIDGETS", 10)
     thread, _ = await world.run(text="what is first?")
     await world.run(thread=thread)
     await world.call(Pause())
     line = '{"type":"assistant","message":{"model":"m","content":[{"type":"text","text":"step %d."}]}}\n'
-    world.paths.turn(thread.chat.id, 2).transcript.write_text("".join(line % step for step in range(200)))
+    world.paths.turn(thread.chat.id, 2).transcript.write_text("".join(line % step for step in range(20)))
     async with open_console(world) as operator:
         await operator.sees("what is first?")
         await operator.press("enter")
-        await operator.sees("step 199.", "following")
-        assert len(operator.app.screen.conversation.children) <= MOST_WIDGETS
-        for end_of_page in ("step 119.", "step 39.", "Done."):
+        await operator.sees("step 19.", "following")
+        assert len(operator.app.screen.conversation.children) <= 10
+        for end_of_page in ("step 11.", "step 3.", "Done."):
             await operator.press("left_square_bracket")
             await operator.sees(end_of_page, "earlier page")
         await operator.press("right_square_bracket")
-        await operator.sees("step 39.")
+        await operator.sees("step 3.")
         await operator.press("G")
-        await operator.sees("step 199.")
+        await operator.sees("step 19.")
