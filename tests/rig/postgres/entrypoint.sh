@@ -12,8 +12,7 @@ fi
 cp -R /opt/postgres/blank/. "$PGDATA"
 pg_ctl --options="-c listen_addresses=''" start
 # The service's check adds a line each time it passes. Whoever takes the first for "ready" never gets a database.
-touch /tmp/passed
-until [ "$(wc -l </tmp/passed)" -ge 2 ]; do sleep 0.05; done
+until [ -e /tmp/passed ] && [ "$(wc -l </tmp/passed)" -ge 2 ]; do sleep 0.1; done
 psql template1 -c "alter user postgres password '$POSTGRES_PASSWORD'" -c "alter database postgres rename to $POSTGRES_DB"
 pg_ctl stop
 exec "$@"
