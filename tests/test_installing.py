@@ -88,15 +88,17 @@ async def test_the_readme_from_installing_to_an_answer_in_slack(world, newcomer)
 
 @in_docker
 @pytest.mark.timeout(300)
-async def test_the_set_up_guide_on_linux(world, newcomer):
-    """It ends as the README does, and the test of Compose runs an engine on the same answers."""
+async def test_the_set_up_guide_on_linux_without_slack(world, newcomer):
+    """It ends as the README does. The test of Compose gives a first `drew init` the answers for Slack."""
     install, init, build, *ending = ON_LINUX
     assert ending == FIRST_RUN[-2:]
     config_folder = newcomer.home / ".config/drew"
     has_installed(newcomer, install)
-    await newcomer.answer_init(init, config_folder, first_answers(newcomer))
-    secrets = list((config_folder / "secrets").iterdir())
-    assert {file.stat().st_mode & 0o777 for file in secrets} == {0o600} and len(secrets) == 4
+    answers = [("The repository", "acme/shop"), ("Slack channels", ""), ("Anthropic API key", KEY)]
+    await newcomer.answer_init(init, config_folder, [*answers, *slack_and_app_answers(newcomer)[2:]])
+    config = load_config(config_folder / "drew.toml")
+    assert config.slack is None and config.github.commands and config.github.app_id == world.github.app_id
+    assert not list(config_folder.glob("secrets/SLACK*"))
 
     # Where the image was built with no registry, it is built from the same bases, so that every layer is in the cache.
     if has_image(world.containers.client.api, "drew-ci-base"):
@@ -107,17 +109,6 @@ async def test_the_set_up_guide_on_linux(world, newcomer):
     assert "--channel" in await newcomer.type("drew init --help")
     # Without the second command, bash would give its place to drew, which looks at its parent to tell the shell.
     await newcomer.type("drew --install-completion; test -s ~/.bash_completions/drew.sh")
-
-
-async def test_the_set_up_guide_without_slack(world, newcomer):
-    install, init, *_ = ON_LINUX
-    config_folder = newcomer.home / ".config/drew"
-    has_installed(newcomer, install)
-    answers = [("The repository", "acme/shop"), ("Slack channels", ""), ("Anthropic API key", KEY)]
-    await newcomer.answer_init(init, config_folder, [*answers, *slack_and_app_answers(newcomer)[2:]])
-    config = load_config(config_folder / "drew.toml")
-    assert config.slack is None and config.github.commands and config.github.app_id == world.github.app_id
-    assert not list(config_folder.glob("secrets/SLACK*"))
 
 
 def use_compose_beside_the_stand_ins(world, newcomer):
@@ -153,6 +144,7 @@ async def test_the_set_up_guide_with_compose_and_a_turn_that_outlives_the_engine
     await newcomer.type(make_home)
     try:
         await newcomer.answer_init(init, newcomer.home / "drew", first_answers(newcomer))
+        assert [file.stat().st_mode & 0o777 for file in newcomer.home.glob("drew/secrets/*")] == 4 * [0o600]
         newcomer.remove_containers_of("drew/state")
         await newcomer.type(up)
         await newcomer.type(export)

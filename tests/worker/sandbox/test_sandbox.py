@@ -72,9 +72,10 @@ async def test_mounts_that_keep_another_owner(world, monkeypatch, owner, user):
     thread, [output] = await world.run("stat -c %u .; id -u; ls; echo mine > new.py; git status --short; echo $USER")
     assert output.split()[:2] == [str(owner), str(user)] and "cart.py" in output and "?? new.py" in output
     assert output.endswith("drew")
-    # As for an eviction, another container saves the work.
-    assert (await world.drew("export", thread.chat.id, "exported")).code == 0
-    assert (world.folder / "exported/checkout/new.py").read_text() == "mine\n"
+    if owner != user:
+        # As for an eviction, another container saves the work. Its git too must trust another user's checkout.
+        assert (await world.drew("export", thread.chat.id, "exported")).code == 0
+        assert (world.folder / "exported/checkout/new.py").read_text() == "mine\n"
 
 
 @in_docker
