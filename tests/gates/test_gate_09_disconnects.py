@@ -34,7 +34,10 @@ async def test_a_turn_is_adopted_after_the_engine_is_killed(world):
 
 
 @on_both_runners
-async def test_after_a_machine_restart_the_turn_is_reported_and_the_chat_goes_on(world):
+async def test_after_a_machine_restart_the_turn_is_reported_and_the_chat_goes_on(world, monkeypatch):
+    # The container is gone before the second engine starts, so no exit record can be on its way.
+    monkeypatch.setattr("worker.turn.local_runner._REAP_GRACE_S", 0)
+    monkeypatch.setattr("worker.turn.local_runner._LIVENESS_EVERY_S", 0.1)
     await world.start(as_process=True, profiles=PATIENT)
     world.model.script(bash("echo draft > notes.txt"))
     held = world.model.hold()
