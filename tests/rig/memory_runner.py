@@ -1,6 +1,6 @@
 """A runner that plays the model stand-in's script in the test's own process: no Claude Code, container or checkout.
 
-It can answer, hold, fail, `Push` and `AskPerson`. A test whose agent needs any other tool belongs on a real runner.
+It can answer, hold, fail, fall back, `Push` and `AskPerson`. A test that needs any other tool belongs on a real runner.
 tests/rig/test_memory_runner.py holds it to what the real runners do.
 """
 
@@ -11,7 +11,7 @@ import uuid
 from dataclasses import dataclass, field
 
 from drew.claude.api_errors import REFUSED_CODE, SPEND_CAP_CODE, with_retry_after
-from drew.claude.model_names import model_id
+from drew.claude.model_names import fallback_ids, model_id
 from drew.claude.prices import cost_usd
 from drew.model.question import Ask
 from drew.model.turns.turn import Outcome
@@ -189,7 +189,8 @@ class MemoryRunner:
     async def _call_model(self, turn, write):
         """One call, and the tool that it asks for. Returns the fields of the result event if that ends the turn."""
         spec, history = turn.spec, turn.history
-        body = {"model": MODEL, "max_tokens": 32_000, "system": spec.frame, "messages": list(history)}
+        model = next(one for one in (MODEL, *fallback_ids("opus")) if one not in self._world.model.refused)
+        body = {"model": model, "max_tokens": 32_000, "system": spec.frame, "messages": list(history)}
         request = Request(body, {"X-Claude-Code-Session-Id": spec.session_id})
         call = CallRequest(uuid.uuid4().hex, WORST, IF_LOST)
         while (verdict := await self._authority.reserve(turn.token_hash, call)) == "wait":
@@ -208,7 +209,7 @@ class MemoryRunner:
             raise Unplayable(step)
 
         message = self._world.model.answer(request, step)
-        turn.calls.append(Usage(MODEL, message["usage"]["input_tokens"], message["usage"]["output_tokens"]))
+        turn.calls.append(Usage(model, message["usage"]["input_tokens"], message["usage"]["output_tokens"]))
         await self._authority.record(spec.turn, UsageMetered(call.key, turn.calls[-1]))
         history.append({"role": "assistant", "content": message["content"]})
         write({"type": "assistant", "message": message})
@@ -258,4 +259,4 @@ def _failure(fail):
 
 def _totals(calls):
     tokens = {"inputTokens": sum(call.input for call in calls), "outputTokens": sum(call.output for call in calls)}
-    return {MODEL: tokens | {"costUSD": cost_usd(calls, {})}} if calls else {}
+    return {calls[-1].model: tokens | {"costUSD": cost_usd(calls, {})}} if calls else {}

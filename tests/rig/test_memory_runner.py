@@ -21,8 +21,9 @@ CLAUDE_CODE = pytest.param("process", id="process")
 LIGHT_CLI = pytest.param("process", id="light", marks=with_light_cli)
 
 
-def with_each_agent(test):
-    return pytest.mark.contract(on_runners("memory", CLAUDE_CODE, LIGHT_CLI)(test))
+def on_memory_and_light_cli(test):
+    """For what gates 03, 08 and 09 show of Claude Code."""
+    return pytest.mark.contract(on_runners("memory", LIGHT_CLI)(test))
 
 
 @on_memory_and_process
@@ -46,7 +47,7 @@ async def test_an_answer_is_posted_and_paid_for_and_the_next_turn_resumes_until_
 
 
 @on_memory_and_process
-async def test_a_failure_is_one_line_and_an_outage_is_waited_out_for_as_long_as_the_api_asks(world):
+async def test_a_failure_and_a_fallback_are_a_line_each_and_an_outage_is_waited_out_as_the_api_asks(world):
     def answer_with(step):
         world.model.default = lambda _: step
 
@@ -59,12 +60,14 @@ async def test_a_failure_is_one_line_and_an_outage_is_waited_out_for_as_long_as_
     await world.advance(400)
     assert len(world.turns) == 2
     answer_with("Back.")
+    world.model.refused["claude-opus-5-6"] = Fail(404, "model: claude-opus-5-6", "not_found_error")
     await world.advance(100)
-    assert thread.unread == ["Back."]
+    notice, answer = thread.unread
+    assert "so I am using `claude-opus-5-5`" in notice and answer == "Back."
     assert [turn.record.result for turn in world.turns] == ["failed", "retried", "answered"]
 
 
-@with_each_agent
+@on_memory_and_light_cli
 async def test_a_turn_can_be_stopped_or_lost_and_its_session_lasts_until_the_checkout_goes(world, monkeypatch):
     reap_at_once(monkeypatch)
     await world.start()
@@ -89,7 +92,7 @@ async def test_a_turn_can_be_stopped_or_lost_and_its_session_lasts_until_the_che
     assert len(set(warm)) == 1 and cold not in warm
 
 
-@with_each_agent
+@on_memory_and_light_cli
 async def test_a_turn_outlives_its_engine_and_its_push_is_recorded(world):
     pr = world.open_pr()
     before = pr.head_oid

@@ -2,7 +2,6 @@ from drew.model.activity import Running
 from drew.model.turns.usage import Usage
 from drew.turns.fallback import told_of_fallback
 from tests.drew.factories import CONFIG, NOW, chat, said
-from tests.standins.model import Fail
 
 
 def test_a_chat_is_told_once_each_time_that_it_falls_back():
@@ -15,11 +14,3 @@ def test_a_chat_is_told_once_each_time_that_it_falls_back():
         talk = told_of_fallback(talk, run, CONFIG)
         told.append(len(said(talk)))
     assert told == [0, 0, 1, 1, 2] and "I am using `claude-opus-5-5`" in said(talk)[0]
-
-
-async def test_the_thread_is_told_when_claude_code_falls_back(world):
-    await world.start()
-    world.model.refused["claude-opus-5-6"] = Fail(404, "model: claude-opus-5-6", "not_found_error")
-    thread = await world.mention("where is the cart?")
-    await thread.expect("so I am using `claude-opus-5-5`")
-    await thread.expect_answer()

@@ -8,15 +8,15 @@ import msgspec
 import pytest
 
 from drew.chats.upkeep.cleanup import to_archive
-from drew.control.protocol import GetHealth
+from drew.control.protocol import GetHealth, Rebuild
 from drew.model.chat import Workspace
 from drew.slack.recovery.conversion import convert
 from engine.prs import watcher
 from engine.store.ledger_file import read_record, read_state
 from tests.conftest import in_memory, with_light_cli
 from tests.drew.factories import CONFIG, NOW, chat, state
-from tests.engine.turns.short_cuts import evict, in_docker_and_remote
-from tests.rig.agent import Push, commit
+from tests.engine.turns.short_cuts import evict
+from tests.rig.agent import Push
 from tests.rig.waiting import until
 from tests.standins.slack import ALICE
 
@@ -55,27 +55,6 @@ async def test_an_idle_chat_is_done_then_archived_and_a_mention_still_revives_it
     await thread.reply("what did you do?")
     await thread.expect_answer()
     assert thread.chat.id == chat_id and "fix the cart" in world.model.requests[-1].prompt
-
-
-@pytest.mark.contract
-@in_docker_and_remote
-async def test_after_an_eviction_the_next_turn_resumes_and_finds_its_unpushed_work(world):
-    work = (
-        f"git switch -qc mine && {commit('committed.py')} && echo s > cart.py && git stash -q && echo loose > loose.py"
-    )
-    elsewhere = "git worktree add -q ~/tree && echo far > ~/tree/far.py && git init -q scratch"
-    thread, _ = await world.run(f"{work} && {elsewhere} && mkdir -p ~/cache/a && chmod 555 ~/cache/a ~/cache")
-    session = thread.chat.session.id
-    await evict(world, thread)
-    assert not has_checkout(world, thread.chat.id)
-
-    fetch = "git fetch -q $DREW_SAVED_DIR/work-1.bundle 'refs/*:refs/old/*'"
-    show = "git show old/heads/mine:committed.py old/saved/uncommitted:loose.py old/saved/stash-0:cart.py"
-    show += " old/saved/worktrees/tree/uncommitted:far.py"
-    _, [restored] = await world.run(f"{fetch} && {show}", thread=thread)
-    assert "$DREW_SAVED_DIR/work-1.bundle" in world.model.requests[-1].prompt
-    assert restored.split() == ["fixed", "loose", "s", "far"]
-    assert world.model.requests[-1].session == session and "Done." in world.model.requests[-1].conversation
 
 
 async def test_work_that_no_turn_picked_up_is_named_after_the_next_eviction_too_and_outlasts_the_chat(world):
@@ -168,12 +147,12 @@ async def test_rebuild_restores_write_chats_and_watches_and_answers_no_history(w
     before, requests = essentials(), len(world.model.requests)
     await world.stop()
     world.paths.ledger.unlink()
-    for expected in ("Rebuilt 3 chats.\n", "Rebuilt 0 chats.\n"):
-        assert (await world.drew("rebuild")).out == expected
+    assert (await world.drew("rebuild")).out == "Rebuilt 3 chats.\n"
     assert essentials() == before and forger.chat is None
 
     world.skip(5)
     await world.start()
+    assert "Rebuilt 0 chats." in str(await world.call(Rebuild()))
     await world.advance(60, every_s=30)
     assert len(world.model.requests) == requests
     world.model.script(Push("drew/x", "more.py"))

@@ -89,9 +89,10 @@ async def test_a_name_is_the_configured_repository_only_while_it_leads_there(wor
         assert await configured_name(github, config, SHOP) == SHOP
 
 
-@with_token_and_app
 @on_process_runner
-async def test_a_chat_works_through_a_rename_and_the_change_of_config(world, signed_in):
+async def test_a_chat_works_through_a_rename_and_the_change_of_config(world):
+    """With a token. The next two tests have an App."""
+    world.configure_repo(git_url=None)
     listen = free_address()
     world.secrets["GITHUB_WEBHOOK_SECRET"] = secret = world.github.webhook_secret
     pr, other = world.open_pr(), world.open_pr("bob/shipping")

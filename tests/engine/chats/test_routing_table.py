@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from drew.control.protocol import Pause
+from drew.control.protocol import AddWatch, Pause, RemoveWatch, Send
 from drew.errors import Unavailable
 from engine.chats import api_router
 from engine.github import adapter
@@ -14,7 +14,7 @@ from tests.conftest import (
     with_light_cli,
 )
 from tests.engine.turns.short_cuts import on_remote_runner
-from tests.rig.agent import commit, open_pr, push_new
+from tests.rig.agent import Push, commit, open_pr, push_new
 from tests.rig.repository import git
 from tests.standins.model import Fail, bash
 from tests.standins.slack import ALICE, BOB
@@ -131,16 +131,26 @@ async def test_the_small_model_settles_the_rest_and_doubt_gives_read(world, monk
     assert {request.body["model"] for request in world.model.router_requests} == {"claude-haiku-5-5"}
 
 
-@on_process_runner
+@pytest.mark.slow
 async def test_promotion_changes_the_header_and_not_the_system_prompt(world):
     pr = world.open_pr()
-    thread, [branch] = await world.run("git branch --show-current", text=f"is <{pr.url}> right?")
-    assert branch == pr.head
-    _, [contract] = await world.run("echo $DREW_CAPABILITY $DREW_WRITE_SET", text="fix it", thread=thread)
+    specs = []
+
+    def note_spec(_):
+        specs.extend(turn.spec for turn in world.memory_runner.turns.values())
+        return "Done."
+
+    world.model.default = note_spec
+    thread = await world.mention(f"is <{pr.url}> right?")
+    await thread.expect("Done.")
+    await thread.reply("fix it")
+    await thread.expect("Done.")
+    given = [(spec.capability, spec.branch, spec.write_set) for spec in specs]
+    assert given == [("read", pr.head, ""), ("write", pr.head, f"{pr.head},drew/")]
 
     first, second = world.model.requests[0], world.model.requests[-1]
     assert "Capability: read" in first.prompt and "Capability: write" in second.prompt
-    assert f"Watching #{pr.number}" in second.prompt and contract == f"write {pr.head},drew/"
+    assert f"Watching #{pr.number}" in second.prompt
     assert second.system == first.system and second.session == first.session
     assert thread.posts[:2] == ["Done.", f"Done.\ndrew: chat={thread.chat.id} prs={pr.number}"]
 
@@ -187,7 +197,7 @@ async def test_in_a_write_chat_someone_elses_message_is_a_read_turn_of_its_own(w
 
 @pytest.mark.contract
 @on_remote_runner
-async def test_stop_watching_takes_a_branch_out_of_the_write_set_at_once_and_for_good(world):
+async def test_stop_watching_takes_a_branch_out_of_the_write_set_at_once(world):
     world.model.script(bash(f"{push_new('drew/x')} && {open_pr('drew/x')}"))
     held = world.model.hold()
     thread = await world.mention("fix the cart")
@@ -197,44 +207,62 @@ async def test_stop_watching_takes_a_branch_out_of_the_write_set_at_once_and_for
     await thread.expect("Stopped watching")
     held.release(bash(f"{commit('more.py')} && git push origin drew/x"))
     await thread.expect_answer()
-    await world.advance(300, every_s=30)
     assert "(ended-pr)" in world.model.requests[-1].tool_results[-1] and thread.chat.watches == ()
 
-    await world.run("git push origin drew/x", text=f"<{pr.url}>", thread=thread)
+
+@pytest.mark.slow
+async def test_a_pr_is_armed_by_a_tick_after_a_failed_look_up_and_never_again_after_stop_watching(world):
+    def open_it_and_fail(_):
+        world.github.open_pr("drew/x", author=world.github.user)
+        world.github.fail("PrsByBranch", "502")
+        return Fail(403, "no", "permission_error")
+
+    world.model.script(Push("drew/x"), open_it_and_fail)
+    thread = await world.mention("fix the cart")
+    assert "prs=101" not in await thread.expect("denied the request")
+    await world.advance(30)
+    assert [watch.pr for watch in thread.chat.watches] == [101]
+
+    await thread.reply("Stop watching #101.")
+    await thread.expect("Stopped watching")
+    await world.advance(300, every_s=30)
+    assert thread.chat.watches == ()
+    world.model.script(Push("drew/x", "more.py"))
+    await world.run(text="acme/shop#101", thread=thread)
     assert world.repo.read("drew/x", "more.py")
 
 
-@pytest.mark.parametrize("lookups_lost", [0, 1, 2])
 @on_process_runner
-async def test_a_pr_is_armed_even_if_the_turn_fails_and_githubs_answers_are_lost(world, lookups_lost):
+async def test_a_pr_is_armed_even_if_the_turn_fails_and_githubs_answers_are_lost(world):
     def open_it(_):
         world.github.fail("POST /repos/acme/shop/pulls", "drop_after")
-        world.github.fail("PrsByBranch", "502", times=lookups_lost)
+        world.github.fail("PrsByBranch", "502")
         return bash(open_pr("drew/x"))
 
     world.model.script(bash(push_new("drew/x")), open_it)
     world.model.default = lambda _: Fail(403, "no", "permission_error")
     thread = await world.mention("fix the cart")
     line = await thread.expect("denied the request")
-    assert line.endswith("prs=101") == (lookups_lost < 2)
-    await world.advance(30)
+    assert line.endswith("prs=101")
     assert [watch.pr for watch in thread.chat.watches] == [101]
 
 
-@on_process_runner
+@pytest.mark.slow
 async def test_watches_by_hand_are_idempotent_and_obey_the_table(world):
     pr, fork = world.open_pr(), world.github.open_pr("develop", fork=True)
-    chat = json.loads((await world.drew("chat", "--json", "--turn", "hello")).out)["chat"]
+    await world.start()
+    await world.call(Send(text="hello"))
+    [chat] = world.state.chats
     for typed in (f"{pr.url}/files", f"#{pr.number}"):
-        assert (await world.drew("watch", "add", chat, typed)).code == 0
+        await world.call(AddWatch(chat=chat, pr=typed))
     refused = await world.drew("watch", "add", chat, str(fork.number))
     assert refused.code == 1 and "fork" in refused.err
     [status] = json.loads((await world.drew("status", "--json")).out)["chats"]
     assert (status["capability"], [watch["pr"] for watch in status["watches"]]) == ("write", [pr.number])
 
-    for _ in range(2):
-        assert (await world.drew("watch", "remove", chat, str(pr.number))).code == 0
+    assert (await world.drew("watch", "remove", chat, str(pr.number))).code == 0
     assert world.state.chats[chat].watches == ()
+    await world.call(RemoveWatch(chat=chat, pr=str(pr.number)))
 
 
 async def test_with_no_github_credentials_a_link_gives_a_read_chat_and_says_why(world):

@@ -35,7 +35,8 @@ pytestmark = with_light_cli
 async def test_a_clean_shutdown_leaves_the_turn_running_and_it_ends_while_the_engine_is_away(world):
     await world.start(as_process=True)
     # An answer would need the gateway, so the turn ends by killing Claude Code.
-    world.model.script(bash("touch began; until [ -e may-end ]; do sleep 0.05; done; kill -9 $PPID"))
+    command = "touch began; until [ -e may-end ]; do sleep 0.05; done; kill -9 $PPID"
+    world.model.script(bash(command, input_tokens=100_000, output_tokens=30_000))
     thread = await world.mention("hello")
     folder = world.paths.chat(thread.chat.id)
     await until((folder / "checkout/began").exists)
@@ -47,6 +48,7 @@ async def test_a_clean_shutdown_leaves_the_turn_running_and_it_ends_while_the_en
     await world.start()
     await thread.expect("was killed")
     await thread.expect_silence()
+    assert (thread.chat.budget.spent_usd, thread.chat.budget.is_estimate) == (1, True)
 
 
 async def test_a_turn_that_was_claimed_and_never_started_is_simply_started(world):

@@ -8,7 +8,7 @@ import pytest
 
 from drew.control.protocol import Send
 from tests.bench.latency import unchanged_share
-from tests.conftest import in_memory, on_local_and_remote, with_light_cli
+from tests.conftest import in_memory, with_light_cli
 from tests.engine.turns.short_cuts import on_remote_runner
 from tests.rig.agent import Push
 from tests.rig.waiting import until
@@ -95,17 +95,6 @@ async def test_a_session_that_grew_too_large_is_replaced_at_the_next_message(wor
 
 
 @in_memory
-async def test_a_rate_limit_is_waited_out_for_as_long_as_the_api_asks(world):
-    world.model.script(Fail(429, "Slow down", "rate_limit_error", {"retry-after": "500"}))
-    thread = await world.mention("hello")
-    await thread.expect("I'll keep trying")
-    await world.advance(400)
-    assert len(world.turns) == 1
-    await world.advance(100)
-    await thread.expect_answer()
-
-
-@in_memory
 async def test_a_writer_is_told_when_the_router_fails_and_can_still_get_the_change(world):
     world.expect_warnings("the router's model failed")
     world.model.route = lambda _: Fail(404, "model: claude-haiku-5-5", "not_found_error")
@@ -130,17 +119,32 @@ async def test_a_failure_is_one_line_and_never_an_answer(world, step, line):
 @pytest.mark.contract
 @on_remote_runner
 @with_light_cli
-async def test_a_turn_past_its_time_limit_is_ended_and_can_be_continued(world):
+async def test_a_turn_that_is_out_of_time_lost_or_killed_is_a_line_and_can_be_continued(world):
+    """A runner that reports a loss keeps the chat. Gate 09 shows a loss among an engine's own containers."""
     # On a busy machine the limit comes before the command, which must give the same.
     await world.start(chat_read_timeout_s=1)
     world.model.script(bash("sleep 600"))
     thread = await world.mention("how long does it take?")
     await thread.expect("time limit of 1s")
+
     world.model.forget_script()
     # A request for a change has a limit of its own.
+    held = world.model.hold("fix it")
     await thread.reply("fix it")
-    await thread.expect_answer()
-    assert "how long does it take?" in world.model.requests[-1].conversation
+    await held.reached()
+    lost = world.model.requests[-1]
+    assert "how long does it take?" in lost.conversation
+    await until(lambda: thread.chat.run.was_launched and world.turns[-1].transcript)
+    world.containers.destroy()
+    await thread.expect("went away before it finished")
+
+    world.model.forget_script()
+    world.model.script(bash("kill -9 $PPID", **ONE_DOLLAR))
+    spent_usd = thread.chat.budget.spent_usd
+    await thread.reply("so?")
+    await thread.expect("was killed")
+    assert world.model.requests[-1].session == lost.session
+    assert thread.chat.budget.spent_usd == pytest.approx(spent_usd + 1) and world.turns[-1].record.cost_estimated
 
 
 @with_light_cli
@@ -156,13 +160,10 @@ async def test_a_persons_text_reaches_the_model_whole_and_is_no_cli_command_and_
     thread = await world.thread("logs follow")
     for number in range(60):
         await thread.say(f"log {number}: " + "é" * 3500, deliver=False)
-    await world.run(text="what do the logs say?", thread=thread)
-    assert world.model.requests[0].prompt.count("é") == 60 * 3500
-
     await world.run(text="/clear what is in @cart.py?", thread=thread)
-    request = world.model.requests[-1]
-    assert request.prompt.endswith("/clear what is in @cart.py?")
-    assert "sum(prices)" not in request.conversation and "what do the logs say?" in request.conversation
+    [request] = world.model.requests
+    assert request.prompt.count("é") == 60 * 3500 and request.prompt.endswith("/clear what is in @cart.py?")
+    assert "sum(prices)" not in request.conversation
 
 
 @pytest.mark.contract
@@ -210,33 +211,6 @@ async def test_a_cli_that_dies_is_one_line_and_its_message_is_not_forgotten(worl
     await thread.reply("how about now?")
     await thread.expect_answer()
     assert "what about tax?" in world.model.requests[-1].prompt
-
-
-@on_local_and_remote
-@with_light_cli
-async def test_a_turn_killed_before_any_result_still_costs_its_tokens(world):
-    world.model.script(bash("kill -9 $PPID", **ONE_DOLLAR))
-    thread = await world.mention("hello")
-    await thread.expect("was killed")
-    assert (thread.chat.budget.spent_usd, thread.chat.budget.is_estimate) == (1, True)
-
-
-@pytest.mark.contract
-@on_remote_runner
-@with_light_cli
-async def test_a_turn_whose_container_is_gone_is_reaped_and_the_session_resumes(world):
-    """A runner that reports the loss keeps the chat. Gate 09 shows the same for an engine's own containers."""
-    held = world.model.hold()
-    thread = await world.mention("what is first?")
-    await held.reached()
-    await until(lambda: thread.chat.run.was_launched and world.turns[0].transcript)
-    world.containers.destroy()
-    await thread.expect("went away before it finished")
-
-    world.model.forget_script()
-    await thread.reply("so?")
-    await thread.expect_answer()
-    assert len({request.session for request in world.model.requests}) == 1
 
 
 async def test_each_turns_request_begins_with_the_whole_of_the_last_so_the_prompt_cache_holds(world):

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from drew.control.protocol import Pause, RaiseCap, Resume
-from tests.conftest import in_memory, on_local_and_remote, on_process_runner, with_light_cli
+from tests.conftest import in_memory, on_process_runner, with_light_cli
+from tests.engine.turns.short_cuts import on_remote_runner
+from tests.rig import programs
 from tests.rig.waiting import until
 from tests.standins.model import Say, bash
 
@@ -23,19 +25,21 @@ async def test_the_budget_that_is_left_bounds_a_running_turn(world):
 
 
 @on_process_runner
+@with_light_cli
 async def test_a_second_claude_in_the_turn_is_counted_and_refused_at_the_cap(world):
-    await world.start(chat_spend_cap_usd=1.5)
-    second = "CLAUDE_CONFIG_DIR=~/second env -u CLAUDECODE $DREW_CLAUDE -p moonlighting </dev/null"
-    world.model.script(bash(f"for i in 1 2 3; do {second}; done > ~/said 2>&1"), when="[DREW]")
+    await world.start(chat_spend_cap_usd=0.5)
+    second = f"CLAUDE_CONFIG_DIR=~/second {programs.claude()} -p moonlighting </dev/null"
+    world.model.script(bash(f"for i in 1 2; do {second}; done > ~/said 2>&1"), when="[DREW]")
     world.model.default = lambda _: Say("Side job done.", **ONE_DOLLAR)
     thread = await world.mention("hello")
-    await thread.expect("spent ~$2.01 of its $1.50 cap")
+    await thread.expect("spent ~$1.01 of its $0.50 cap")
     said = (world.workspace(thread.chat.id) / "home/said").read_text()
-    assert said.count("Side job done.") == 2 and "DREW refused this (spend-cap)" in said
-    assert len(world.model.served) == 3
+    assert said.count("Side job done.") == 1 and "DREW refused this (spend-cap)" in said
+    assert len(world.model.served) == 2
 
 
-@on_local_and_remote
+@pytest.mark.contract
+@on_remote_runner
 @pytest.mark.usefixtures("curl")
 @with_light_cli
 async def test_calls_in_parallel_pass_the_cap_by_one_call_at_most(world):
