@@ -4,15 +4,21 @@ import base64
 import re
 import signal
 import time
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from temporalio.client import Client
 
+from drew.config.loading import load_config
+from drew.config.secrets import secrets_for
 from drew.model.activity import Waiting
+from engine.setup.doctor.run import doctor
 from tests.conftest import with_light_cli
+from tests.rig import toml
 from tests.rig.agent import commit, push_new
 from tests.rig.console import open_console
+from tests.rig.doctor import Report, run_doctor
 from tests.rig.fleet import Fleet, RunnerMachine
 from tests.rig.waiting import until
 from tests.standins.model import bash
@@ -28,12 +34,14 @@ link_client._GRANT_PATIENCE_S, runner_service._BEAT_EVERY_S = 0, 0.1
 class QuickFleet(Fleet):
     """Its runners beat more often than real ones, and do not wait for an engine that is away."""
 
-    async def add(self, **changes):
+    runner_settings = MappingProxyType({})
+
+    async def add(self):
         world = self._world
         (world.folder / "sitecustomize.py").write_text(QUICK_RUNNER)
         self.machines.append(machine := RunnerMachine(world, f"r{len(self.machines) + 1}"))
         machine.env["PYTHONPATH"] = str(world.folder)
-        await machine.start(**changes)
+        await machine.start(**self.runner_settings)
         return machine
 
 
@@ -54,8 +62,8 @@ def link_clock(monkeypatch):
 
 
 async def test_a_chat_waits_for_its_own_runner_without_a_slot_and_runs_once(world, fleet, monkeypatch):
-    await world.start(max_running_turns=1)
-    await world.restart(max_running_turns=2)
+    fleet.runner_settings = {"max_running_turns": 1}
+    await world.start(max_running_turns=2)
     first, _ = await world.run(text="what is first?")
     home, held = fleet.machines[0], world.model.hold()
     blocker = await world.mention("what blocks?")
@@ -63,7 +71,7 @@ async def test_a_chat_waits_for_its_own_runner_without_a_slot_and_runs_once(worl
     world.model.forget_script()
     await first.reply("what is second?")
     await until(lambda: isinstance(first.chat.activity, Waiting) and first.chat.activity.reason == "runner_full")
-    other = await fleet.add(max_running_turns=1)
+    other = await fleet.add()
     newcomer = await world.mention("what is new?")
     await newcomer.expect_answer()
     assert fleet.home_of(newcomer.chat.id) is other and first.chat.turns == 1
@@ -109,7 +117,7 @@ async def test_when_a_runner_dies_mid_turn_the_thread_gets_one_line_and_then_a_c
     [other] = [machine for machine in fleet.machines if machine is not home]
     assert place.startswith(str(other.paths.root)) and "what is first?" in world.model.requests[-1].prompt
     assert f"runner {home.name}" in (await world.drew("status")).out
-    assert f"FAIL  Runner {home.name}: not heard from" in (await world.drew("doctor")).out
+    assert f"FAIL  Runner {home.name}: not heard from" in str(await run_doctor(world))
     async with open_console(world) as operator:
         await operator.press("4")
         await operator.sees(f"Runner {other.name}", "0 of 4 slots in use, 1 chat", "not heard from")
@@ -170,10 +178,14 @@ async def test_the_text_of_a_turn_and_the_files_of_its_export_cross_the_link_and
         assert not any(word in payloads + history for word in ("private", "drewturn_", *world.secrets.values()))
 
 
-async def test_a_runner_with_another_secret_is_turned_away_with_the_reason(world, fleet):
+async def test_a_runner_with_another_secret_is_turned_away_with_the_reason(world, fleet, monkeypatch):
+    monkeypatch.setattr("engine.setup.doctor.run._check_repositories", AsyncMock())
+    monkeypatch.setattr(fleet, "add", AsyncMock())
     await world.start()
-    [machine] = fleet.machines
-    assert "ok    Link" in (await world.drew("doctor", env=machine.env)).out
-    await machine.kill()
-    ran = await world.drew("runner", env=machine.env | {"DREW_RUNNER_SECRET": "x" * 40})
+    own = {"audit_dir": "runner", "slack": None, "runners": {"engine": world.config["runners"]["listen"]}}
+    (config_file := world.folder / "runner.toml").write_text(toml.dumps(world.config | own))
+    config = load_config(config_file)
+    await doctor(report := Report(), config, secrets_for(config, world.secrets))
+    assert report.starting("ok    Link")
+    ran = await world.drew("runner", env={"DREW_CONFIG": str(config_file), "DREW_RUNNER_SECRET": "x" * 40})
     assert ran.code == 1 and "does not know this DREW_RUNNER_SECRET" in ran.err
