@@ -106,7 +106,6 @@ async def test_a_checkout_that_cannot_be_written(world, monkeypatch):
     assert "cannot write in its checkout (Read-only file system)" in line and "local disk" in line
 
 
-@in_docker
 async def test_files_that_the_engine_cannot_delete(world, monkeypatch):
     real = host_probe.remove_tree
 

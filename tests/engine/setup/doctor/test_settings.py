@@ -7,7 +7,8 @@ import pytest
 
 from drew.config.schema import Repo
 from engine.setup.doctor.settings_checks import check_settings, report_settings
-from tests.rig.doctor import Report, run_doctor
+from tests.engine.setup.doctor.machines import report_on_a_turn
+from tests.rig.doctor import Report
 from tests.rig.repository import Repository
 from tests.rig.settings import SETTINGS, commit_settings, hook
 
@@ -72,7 +73,7 @@ async def test_the_file_is_read_from_the_default_branch_through_a_link_and_a_bro
 async def test_the_doctors_turn_fails_on_a_hook_that_blocks_it_and_names_one_that_cannot_run(world):
     hooks = {"SessionStart": [hook("no-such-tool sync")], "UserPromptSubmit": [hook("echo sign in >&2; exit 2")]}
     commit_settings(world, {"hooks": hooks})
-    report = await run_doctor(world)
+    report = await report_on_a_turn(world)
     [failure] = report.starting("FAIL")
     assert SETTINGS in failure and "blocked this message" in failure and "sign in" in failure
     assert len([note for note in report.starting("note") if "no-such-tool sync" in note and "cannot run" in note]) == 1

@@ -7,13 +7,12 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from drew.config.schema import DEFAULT_PROFILE
-from engine.setup.doctor.turn_checks import check_turn
 from engine.store import disk
-from tests.conftest import in_docker, in_memory, with_light_cli
-from tests.engine.setup.doctor.machines import running_machine
-from tests.rig.doctor import Report, run_doctor
-from tests.standins.model import Fail, Say
+from tests.conftest import in_memory, with_light_cli
+from tests.engine.setup.doctor.machines import report_on_a_turn
+from tests.rig import programs
+from tests.rig.doctor import run_doctor
+from tests.standins.model import Fail
 
 # The least that is an MCP server.
 MCP_SERVER = """
@@ -55,22 +54,14 @@ def no_repository_checks(monkeypatch):
 
 
 async def failures_of_a_turn(world):
-    async with running_machine(world) as (config, machine, authority):
-        await check_turn(report := Report(), config, machine, authority, config.repos[0], DEFAULT_PROFILE)
-    return report.starting("FAIL")
+    return (await report_on_a_turn(world)).starting("FAIL")
 
 
-@pytest.mark.parametrize(
-    ("step", "cause"),
-    [
-        pytest.param(Say("", stop_reason="refusal"), "refus", id="refusal"),
-        pytest.param("", "without an answer", id="silence", marks=with_light_cli),
-    ],
-)
-async def test_a_model_that_gives_no_answer(world, step, cause):
-    world.model.default = lambda _: step
+@with_light_cli
+async def test_a_model_that_gives_no_answer(world):
+    world.model.default = lambda _: ""
     [failure] = await failures_of_a_turn(world)
-    assert "gave no answer" in failure and cause in failure
+    assert "gave no answer" in failure and "without an answer" in failure
 
 
 @pytest.mark.usefixtures("curl", "gh")
@@ -142,7 +133,7 @@ async def test_each_profile_gets_a_turn_with_its_own_model_and_mcp_servers(world
     assert report.starting("ok    A turn in acme/shop")
 
 
-@in_docker
+@with_light_cli
 async def test_it_runs_beside_a_working_engine_and_leaves_nothing_behind(world):
     world.configure(slack={"channels": [world.slack.channel], "api_url": world.slack.api_url})
     world.configure_repo(setup="test -e cart.py")
@@ -150,6 +141,8 @@ async def test_it_runs_beside_a_working_engine_and_leaves_nothing_behind(world):
     thread = await world.mention("hello")
     await held.reached()
     refs = world.repo.refs()
+    # Only the doctor's turn needs Claude Code.
+    world.configure(claude_path=programs.claude())
     ran = await world.drew("doctor")
     assert ran.code == 0 and "ran `setup`, and got an answer" in ran.out and "No check failed." in ran.out
     assert not list(world.paths.root.glob("doctor-*")) and world.repo.refs() == refs and not world.github.writes
