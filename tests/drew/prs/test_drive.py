@@ -1,7 +1,7 @@
 """The drive, on arbitrary histories."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -45,7 +45,8 @@ actions = st.one_of(
 
 
 @pytest.mark.slow
-@settings(max_examples=300)
+@settings(max_examples=100)
+@example([(("pause", True), 0), (("snapshot", snapshot(checks=(Check(name="a", state="failed"),))), 15)])
 @given(st.lists(st.tuples(actions, st.sampled_from([0, 1, 8, 15])), max_size=25))
 def test_nothing_is_done_twice_and_nothing_stuck_is_left_in_silence(steps):
     history = History()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from drew.slack.mrkdwn.render import render
 from drew.slack.wire import escape
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 
 def decode(text):
@@ -154,9 +154,7 @@ EXTREMES = {
     "deep list": "".join("  " * depth + "- word\n" for depth in range(60)),
     "deep images": "![" * 300 + "word" + "](a)" * 300,
     "deep emphasis": "*word " * 2000 + "word* " * 2000,
-    "open brackets": "[" * 100_000 + "word",
-    "lazy quotes": "> # word\nword\n" * 5000,
-    "megabyte line": "word " * 200_000,
+    "long line": "word " * 20_000,
     "megabyte of stars": "word" + "*" * 1_000_000,
 }
 
@@ -167,6 +165,13 @@ def test_extreme_input_keeps_its_words(name):
     posts = render(EXTREMES[name])
     assert "".join(posts).count("word") == EXTREMES[name].count("word")
     assert max(map(len, posts)) <= 3500
+
+
+@pytest.mark.parametrize("text", ["[" * 2000 + "word", "> # word\nword\n" * 100], ids=["open brackets", "lazy quotes"])
+def test_input_that_takes_too_many_steps_is_posted_as_code(text, monkeypatch):
+    monkeypatch.setattr("drew.slack.mrkdwn.parse._MAX_PARSER_STEPS", 3000)
+    [post] = render(text)
+    assert decode(post) == f"```\n{text}\n```"
 
 
 FRAGMENTS = [

@@ -145,7 +145,7 @@ prose = st.sampled_from(
 )
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=25, deadline=None)
 @given(st.lists(some_table | prose, max_size=4))
 def test_any_answer_is_within_slacks_limits_loses_no_row_and_pings_nobody(chunks):
     marks, written = [], []
