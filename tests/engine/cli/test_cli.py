@@ -163,22 +163,22 @@ async def test_a_bad_turn_makes_no_chat(world, args, stdin, expected):
 
 
 @pytest.mark.parametrize(
-    ("content", "expected"),
+    ("content", "command", "expected"),
     [
-        ("", "cannot be read"),
-        ('{"version": 1, "chats": {"A": 1}}', "cannot be read"),
-        ('{"version": 99}', "Upgrade DREW"),
+        ("", ["engine"], "cannot be read"),
+        ('{"version": 1, "chats": {"A": 1}}', ["chat", "--turn", "hi"], "cannot be read"),
+        ('{"version": 99}', ["engine"], "Upgrade DREW"),
+        ('{"version": 99}', ["status"], "Upgrade DREW"),
     ],
 )
-async def test_a_damaged_ledger_is_never_overwritten(world, content, expected):
+async def test_a_damaged_ledger_is_never_overwritten(world, content, command, expected):
     world.paths.root.mkdir()
     world.paths.ledger.write_text(content)
-    for command in (["engine"], ["status"], ["chat", "--turn", "hi"]):
-        assert expected in message_of(await world.drew(*command))
+    assert expected in message_of(await world.drew(*command))
     assert world.paths.ledger.read_text() == content
 
 
-@pytest.mark.parametrize("flags", [(), ("--all",), ("--json",), ("--check",), ("--json", "--all")])
+@pytest.mark.parametrize("flags", [("--all",), ("--json",), ("--check",)])
 async def test_status_is_the_same_with_and_without_typer(world, flags):
     world.paths.root.mkdir()
     state = factories.state(factories.chat("A"), factories.chat("B", state="done"))

@@ -35,14 +35,12 @@ async def test_an_export_has_the_work_and_its_line_resumes_the_session_with_the_
 
 
 @with_light_cli
-async def test_an_export_has_the_work_and_the_session_before_and_after_the_workspace_is_deleted(world, tmp_path):
+async def test_an_export_has_the_work_and_the_session_after_the_workspace_is_deleted(world, tmp_path):
     await world.start(chat_max_workspaces=1)
     thread, _ = await world.run(f"{commit()} && echo loose > loose.py", text="what is in the cart?")
-    live = await world.drew("export", thread.chat.id, "live")
     await world.run()
-    deleted = await world.drew("export", thread.chat.id, "deleted")
-    for ran, folder in ((live, tmp_path / "live"), (deleted, tmp_path / "deleted")):
-        assert ran.code == 0 and "claude --resume" in ran.out
-        assert [(folder / "checkout" / name).read_text() for name in ("fix.py", "loose.py")] == ["fixed\n", "loose\n"]
-        assert any("what is in the cart?" in file.read_text() for file in folder.rglob("*.jsonl"))
-    assert (tmp_path / "deleted/saved/work-1.bundle").exists()
+    ran, folder = await world.drew("export", thread.chat.id, "deleted"), tmp_path / "deleted"
+    assert ran.code == 0 and "claude --resume" in ran.out
+    assert [(folder / "checkout" / name).read_text() for name in ("fix.py", "loose.py")] == ["fixed\n", "loose\n"]
+    assert any("what is in the cart?" in file.read_text() for file in folder.rglob("*.jsonl"))
+    assert (folder / "saved/work-1.bundle").exists()

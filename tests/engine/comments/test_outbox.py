@@ -1,10 +1,14 @@
+from functools import partial
+
 import pytest
 
+from drew.comments.markdown import Audience
+from drew.comments.split import comments_for
 from drew.control.protocol import GetHealth, Tick
 from drew.github.comments.marker import has_marker, without_marker
 from drew.wording.comments import ANSWER_WITHHELD
 from tests.conftest import in_memory
-from tests.engine.slack.recovery.test_restore import Backup
+from tests.engine.slack.recovery.test_restore import Backup, both_ways
 from tests.rig.waiting import until
 
 pytestmark = in_memory
@@ -35,11 +39,18 @@ async def issue(world):
 @pytest.mark.parametrize("fault", ["502_after", "drop_after", "502"])
 async def test_a_long_answer_arrives_in_order_and_once(world, issue, monkeypatch, fault):
     monkeypatch.setattr("engine.runtime.lanes.pause_after", lambda *_: 0)
+    monkeypatch.setattr("drew.comments.bodies.LONGEST_COMMENT_CHARS", 100)
+    monkeypatch.setattr("drew.comments.bodies.comments_for", partial(comments_for, limit=100))
     world.expect_warnings("will try again")
     world.github.fail("Second", fault)
-    paragraphs = [f"{word} " * 6000 + "." for word in ("First", "Second", "Third")]
+    paragraphs = [word + "." * 60 for word in ("First", "Second", "Third")]
     await ask(world, issue, "\n\n".join(paragraphs))
     assert said(issue) == paragraphs
+
+
+def test_the_pieces_of_a_long_answer_leave_room_for_the_marker_in_what_github_takes():
+    first, second = comments_for("x" * 70_000, Audience())
+    assert len(first) < 65_000 and len(second) < 65_000
 
 
 async def test_refused_text_gives_way_to_a_line(world, issue, monkeypatch):
@@ -82,7 +93,7 @@ async def test_a_command_that_is_deleted_with_its_issue_parks_nothing(world, iss
     assert not chat.outbox.posts and not chat.outbox.parked
 
 
-@pytest.mark.parametrize("whole", [False, True])
+@both_ways
 async def test_a_restored_backup_answers_nothing_twice_and_skips_no_new_answer(world, issue, whole):
     held = world.model.hold()
     issue.comment("/drew first?", "alice")
@@ -149,7 +160,7 @@ async def test_a_chat_in_slack_answers_in_both_places_unless_the_repository_is_p
     assert ("asked in a public repository" in world.turns[1].message) != is_private
 
     # With a personal token, that comment is a writer's, and it reads like a request.
-    await world.advance(900, every_s=300)
+    await world.advance(900, every_s=450)
     assert len(world.turns) == 2
 
 

@@ -24,7 +24,6 @@ from worker.github import merge_plans, pr_lookup
 pytestmark = [in_memory, pytest.mark.slow]
 
 
-@pytest.mark.slow
 def test_every_query_is_valid_for_the_real_github(real_schema):
     texts = [queries.PROBE, queries.snapshots([1, 2]), *(queries.next_page(1, path) for path in queries.PAGED)]
     texts += [queries.MERGE, queries.ENQUEUE, queries.MERGE_METHODS, queries.NEXT_PAGE_OF_THREAD]
@@ -140,7 +139,6 @@ async def test_a_restart_and_a_rerun_repeat_no_line(world):
     assert thread.phases == ["ready"]
 
 
-@pytest.mark.slow
 async def test_a_hundred_idle_watches_cost_no_model_call_and_few_points(world):
     world.repo.commit("idle", {})
     await world.start(slack=None)
@@ -149,12 +147,11 @@ async def test_a_hundred_idle_watches_cost_no_model_call_and_few_points(world):
         pr = world.github.open_pr("idle")
         chat = factories.chat(f"C{number}", origin=Terminal(), capability="write", updated_at=now)
         force_chat(ledger, with_work(chat, watches=(new_watch(PrKey(chat.repo, pr.number), "idle", pr.url, now),)))
-    await world.tick()
-    await world.advance(2400)
-    await world.advance(1200)
+    await world.advance(3600)
     before = world.github.graphql_points
-    await world.advance(3600, every_s=30)
-    assert 0 < world.github.graphql_points - before <= 500
+    # The limit is 500 points with a tick every 30 s. With a third of the ticks, a third of the points must do.
+    await world.advance(3600, every_s=90)
+    assert 0 < world.github.graphql_points - before <= 500 / 3
     assert {watch.phase for chat in world.state.chats.values() for watch in chat.watches} == {"ready"}
     assert world.model.requests == world.model.router_requests == []
 

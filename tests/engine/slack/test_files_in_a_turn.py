@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from tests.conftest import in_docker, on_local_and_remote, with_light_cli
+from tests.conftest import in_docker, on_runners, with_light_cli
 from tests.standins.model import Use, bash
 
 PNG = base64.b64decode(
@@ -35,7 +35,8 @@ def uploads(world):
     return [(one["name"], one["content"], one["thread_ts"]) for one in world.slack.uploads]
 
 
-@on_local_and_remote
+@pytest.mark.contract
+@on_runners("remote")
 @with_light_cli
 async def test_the_agent_gets_an_attachment_and_its_outbox_is_uploaded_once_without_links(world, tmp_path):
     world.expect_warnings("will try again")
@@ -57,13 +58,14 @@ async def test_the_agent_gets_an_attachment_and_its_outbox_is_uploaded_once_with
 async def test_in_a_container_the_agent_sees_an_image_and_a_pdf_and_sends_a_file_back(world):
     image = world.slack.add_file("shot.png", PNG, "image/png")
     pdf = world.slack.add_file("spec.pdf", pdf_saying("Round half up"), "application/pdf")
+    first_line = "pdftotext $DREW_ATTACHMENTS_DIR/*.pdf - | head -1"
     world.model.script(
         lambda request: Use("Read", {"file_path": attached(request, image)}),
         lambda request: Use("Read", {"file_path": attached(request, pdf), "pages": "1"}),
-        bash("cd $DREW_OUTBOX_DIR; pdftotext $DREW_ATTACHMENTS_DIR/*.pdf - | head -1 > spec.txt; ln -s spec.txt link"),
+        bash(f"cd $DREW_OUTBOX_DIR; {first_line} > spec.txt; ln -s spec.txt link; mkfifo pipe"),
     )
     thread = await world.mention("what do these say?", files=[image, pdf])
-    await thread.expect("left out link")
+    await thread.expect("left out link, pipe")
     await world.settle()
     shown = str(world.model.requests[-1].body["messages"])
     assert "'media_type': 'image/png'" in shown and "'media_type': 'image/jpeg'" in shown

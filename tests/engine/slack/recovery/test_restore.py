@@ -10,7 +10,10 @@ from tests.rig.waiting import until
 
 pytestmark = in_memory
 
-both_ways = pytest.mark.parametrize("whole", [False, True], ids=["the ledger alone", "the whole folder"])
+both_ways = pytest.mark.parametrize(
+    "whole",
+    [pytest.param(False, id="the ledger alone"), pytest.param(True, id="the whole folder", marks=pytest.mark.slow)],
+)
 
 
 class Backup:
@@ -153,7 +156,7 @@ async def test_a_watch_that_was_dropped_after_the_backup_stays_dropped_and_passe
     backup = Backup(world)
     await old.reply(command)
     new = await world.watch(pr)
-    await world.advance(90, every_s=30)
+    await world.advance(90)
     await backup.restore(whole=True)
     assert not old.chat.watches and (old.chat.state == "done") == (command == "cancel")
     assert [watch.pr for watch in new.chat.watches] == [pr.number]
@@ -166,7 +169,7 @@ async def test_a_chat_from_after_the_backup_comes_back_with_its_watch(world, who
     pr = world.open_pr()
     thread = await world.watch(pr)
     refused = await world.mention(f"<{pr.url}>")
-    await world.advance(90, every_s=30)
+    await world.advance(90)
     chat = thread.chat
     await backup.restore(whole)
     assert (thread.chat.id, thread.chat.title, thread.chat.capability) == (chat.id, chat.title, "write")
@@ -205,7 +208,7 @@ async def test_a_check_mark_that_was_used_is_not_used_again(world):
     pr = world.open_pr()
     pr.check("test", "SUCCESS")
     thread = await world.watch(pr)
-    await world.advance(600, every_s=100)
+    await world.advance(600, every_s=300)
     [watch] = thread.chat.watches
     backup = Backup(world)
     await world.restart(drive={"merge": "never"})
