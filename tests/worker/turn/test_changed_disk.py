@@ -13,6 +13,7 @@ from tests.rig.waiting import until
 from tests.standins.model import bash
 from worker.image.build import image_tag
 from worker.sandbox import docker_sandbox, image_keeper
+from worker.sandbox.docker_sandbox import CHAT_LABEL, INSTALLATION_LABEL
 from worker.sandbox.earlier import end_earlier_sandboxes
 
 pytestmark = with_light_cli
@@ -44,10 +45,11 @@ async def test_an_engine_stops_when_a_backup_takes_the_place_of_its_folder(world
 
 @in_docker
 async def test_only_the_folder_that_started_a_container_ends_it(world, tmp_path):
-    world.model.script(bash("sleep 100"))
-    await world.mention("what is this?")
-    await until(lambda: world.model.requests)
+    await world.start()
+    await world.settle()
     await world.stop()
+    labels = {INSTALLATION_LABEL: world.paths.installation, CHAT_LABEL: "A"}
+    world.containers.client.containers.create(image_tag(), "true", labels=labels, network_mode="none")
 
     (copy := tmp_path / "copy").mkdir()
     shutil.copy(world.paths.root / "docker-roots", copy)
@@ -57,27 +59,14 @@ async def test_only_the_folder_that_started_a_container_ends_it(world, tmp_path)
     assert world.containers.list() == {}
 
 
-async def check_that_turns_go_on_without_what_can_be_rebuilt(world, thread):
+async def test_turns_go_on_when_all_that_can_be_rebuilt_is_deleted(world):
+    thread, _ = await world.run()
     for name in ("runtime", "gateway", "mirrors", "processes", "chats"):
         shutil.rmtree(world.paths.root / name, ignore_errors=True)
     _, [listing] = await world.run("ls", thread=thread)
     assert "cart.py" in listing
-
-
-async def test_turns_go_on_when_all_that_can_be_rebuilt_is_deleted(world):
-    thread, _ = await world.run()
-    await check_that_turns_go_on_without_what_can_be_rebuilt(world, thread)
-
-
-@in_docker
-async def test_a_container_whose_gateway_folder_is_deleted_ends_with_a_line_and_turns_go_on(world, eager_watch):
-    world.model.script(bash("sleep 100"))
-    thread = await world.mention("what is this?")
-    await until(lambda: world.model.requests)
-    shutil.rmtree(world.paths.gateway)
-    await thread.expect("something deleted")
-    await world.settle()
-    await check_that_turns_go_on_without_what_can_be_rebuilt(world, thread)
+    # By this count the runner knows that a container has lost its mount.
+    assert world.running.engine.ports.runner._gateway.times_folder_was_deleted
 
 
 async def test_a_turn_whose_folder_is_deleted_under_it_ends_in_a_line_and_the_next_one_works(world, eager_watch):
@@ -103,7 +92,7 @@ async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_
     write = "mkdir -p d ~/d $CLAUDE_CONFIG_DIR/d && echo x >> d/f && echo x >> ~/d/f"
     work = f"{write} && git add d && git commit -qm work && touch loose && cat d/f ~/d/f | wc -l"
     thread = None
-    for turn, runner in enumerate(("docker", "process", "docker"), start=1):
+    for turn, runner in enumerate(("process", "docker", "process"), start=1):
         await world.restart(runner=runner)
         thread, [lines] = await world.run(work, thread=thread)
         assert lines == str(2 * turn)
@@ -114,19 +103,21 @@ async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_
     shutil.rmtree(world.paths.chat(thread.chat.id))
 
 
-@in_docker
-async def test_a_container_that_docker_stops_is_named_as_the_cause(world):
-    world.model.script(bash("sleep 100"))
+@pytest.mark.slow
+@in_memory
+async def test_a_turn_that_something_else_stops_names_docker_as_a_cause(world):
+    held = world.model.hold()
     thread = await world.mention("what is this?")
-    await until(lambda: world.model.requests)
-    [container] = world.containers.list()
-    world.containers.client.api.kill(container, "SIGTERM")
+    await held.reached()
+    [turn] = world.memory_runner.turns.values()
+    turn.end("stopped")
     await thread.expect("as a restart of Docker does")
 
 
 @in_docker
-async def test_a_pruned_image_is_built_again_while_the_turn_waits_with_a_line(world, monkeypatch):
+async def test_a_pruned_image_and_a_deleted_mount_are_made_again_while_the_turn_waits_with_a_line(world, monkeypatch):
     await world.start()
+    shutil.rmtree(world.paths.gateway)
     world.expect_warnings("building the worker image again", "will try again")
     may_end, tags = threading.Event(), [f"drew-test-pruned-{os.getpid()}:none"]
     monkeypatch.setattr(docker_sandbox, "image_tag", lambda: tags[-1])

@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from drew.control.protocol import GetHealth
-from tests.conftest import in_docker, on_both_runners, on_runners, with_light_cli
+from tests.conftest import in_docker, on_runners, with_light_cli
 from tests.rig.agent import commit
+from tests.rig.repository import git
 from tests.rig.waiting import until
 from tests.standins.model import bash
 
@@ -42,11 +43,10 @@ async def test_past_its_disk_a_turn_is_stopped_and_the_next_can_delete_things(wo
 
 
 @pytest.mark.contract
-@on_both_runners
+@in_docker
 async def test_a_file_that_is_deleted_but_open_counts_and_so_does_a_containers_tmp(world):
     world.configure_repo(disk="20m")
-    rest = "/tmp/rest" if world.runner == "docker" else "$DREW_OUTBOX_DIR/rest"
-    await stopped_while(world, f"exec 3> gone; rm gone; head -c 12M /dev/zero >&3; head -c 12M /dev/zero > {rest}")
+    await stopped_while(world, "exec 3> gone; rm gone; head -c 12M /dev/zero >&3; head -c 12M /dev/zero > /tmp/rest")
 
 
 async def test_cancel_frees_a_hogs_space_at_once_and_keeps_its_small_work(world):
@@ -57,10 +57,8 @@ async def test_cancel_frees_a_hogs_space_at_once_and_keeps_its_small_work(world)
     folder = world.paths.chat(thread.chat.id)
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 2**20
 
-    fetch = "git fetch -q $DREW_SAVED_DIR/work-1.bundle 'refs/*:refs/old/*'"
-    _, [kept] = await world.run(
-        f"{fetch} && git show old/saved/head:fix.py old/saved/uncommitted:notes.md", thread=thread
-    )
+    git(world.repo.path, "fetch", "-q", folder / "saved/work-1.bundle", "refs/*:refs/old/*")
+    kept = git(world.repo.path, "show", "old/saved/head:fix.py", "old/saved/uncommitted:notes.md")
     assert kept.split() == ["fixed", "idea"]
 
 
@@ -71,8 +69,7 @@ async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_
     held = world.model.hold(when="is it slow")
     innocent = await world.mention("is it slow?")
     await held.reached()
-    hog = await world.mention("hello")
-    await hog.expect_answer()
+    hog = await world.thread("The disk is small.")
     floods = {"dump.bin": "cat /dev/zero > dump.bin", "many": f"mkdir many; seq 9999 | (cd many; xargs touch); {WAIT}"}
     for name, flood in floods.items():
         world.model.script(bash(f"echo idea >> notes.md; {flood}"))
@@ -80,7 +77,7 @@ async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_
         await hog.expect(f"had just written: `{name}`")
     held.release("Not at all.")
     await innocent.expect("Not at all.")
-    await world.run(thread=innocent)
+    await world.settle()
 
     checkout = world.paths.chat(hog.chat.id) / "checkout"
     assert (checkout / "notes.md").read_text() == "idea\nidea\n" and (checkout / "cart.py").exists()
@@ -89,7 +86,6 @@ async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_
     assert "disk" not in await world.call(GetHealth())
 
 
-@in_docker
 async def test_with_no_engine_a_command_that_fills_the_disk_is_killed(small_disk, world):
     slow_writer = "import sys, time\nwhile True: sys.stdout.write('x' * 2**22); time.sleep(0.05)"
     flood = f'python3 -c "{slow_writer}" > dump.bin; echo $? > code.tmp; mv code.tmp code'

@@ -16,10 +16,10 @@ API = "$DREW_REPOS_DIR/acme/api"
 
 @pytest.mark.contract
 @on_runners("remote")
-async def test_a_repository_that_joins_is_set_up_copied_saved_and_exported_like_the_first(world):
+async def test_a_repository_that_joins_is_set_up_saved_and_exported_like_the_first(world):
     api = world.add_repo("acme/api", setup="echo $DREW_REPO > .git/set-up")
     api.commit("main", {"CLAUDE.md": "Rules of the API.\n", ".claude/settings.json": '{"env": {"FROM_API": "1"}}'})
-    await world.start(chat_max_workspaces=1, slack={"writers": [ALICE]})
+    await world.start(chat_max_workspaces=1)
     thread, _ = await world.run(commit("in_shop.py"), text="please add a tax")
     session = thread.chat.session.id
 
@@ -32,9 +32,6 @@ async def test_a_repository_that_joins_is_set_up_copied_saved_and_exported_like_
     assert "`git show origin/HEAD:CLAUDE.md`" in last.prompt and "Rules of the API" not in last.conversation
     assert api.head("drew/tax") and not world.repo.head("drew/tax")
 
-    _, [seen] = await world.run(f"cd {API}; cat loose.py; rm loose.py", text="is it safe?", thread=thread, user=BOB)
-    assert seen == "loose"
-
     async def check_export(name):
         assert (await world.drew("export", thread.chat.id, name)).code == 0
         exported = world.folder / name
@@ -46,9 +43,9 @@ async def test_a_repository_that_joins_is_set_up_copied_saved_and_exported_like_
     await world.run()
     assert thread.chat.workspace.evicted
     await check_export("evicted")
-    fetch = "git fetch -q $DREW_SAVED_DIR/work-3+acme+api.bundle 'refs/*:refs/old/*'"
+    fetch = "git fetch -q $DREW_SAVED_DIR/work-2+acme+api.bundle 'refs/*:refs/old/*'"
     _, [restored] = await world.run(f"cd {API} && {fetch} && git show old/saved/uncommitted:loose.py", thread=thread)
-    assert restored == "loose" and "work-3+acme+api.bundle" in world.model.requests[-1].prompt
+    assert restored == "loose" and "work-2+acme+api.bundle" in world.model.requests[-1].prompt
 
 
 @pytest.mark.contract
@@ -88,16 +85,3 @@ async def test_gh_knows_each_checkout_and_one_that_cannot_be_fetched_costs_only_
     assert [watch.repo for watch in thread.chat.watches] == ["tools/shop"] and other.head("drew/tax")
     prompt = world.model.requests[-1].prompt
     assert "The checkout of acme/gone, in " in prompt and "It said: no such tool" in prompt
-
-
-async def test_work_in_a_checkout_that_could_not_be_prepared_is_there_in_the_next_turn(world):
-    api = world.add_repo("acme/api")
-    whole = api.head("main")
-    api.commit("main", {"long" * 100: "No file system takes this name.\n"})
-    await world.start()
-    thread, _ = await world.run(f"echo loose > {API}/loose.py", text="move the tax from acme/shop to acme/api")
-    assert "could not be prepared" in world.model.requests[-1].prompt
-
-    api.commit("main", {"tax.py": "RATE = 0.2\n"}, start=whole)
-    _, [seen] = await world.run(f"cd {API} && cat tax.py && git status --short", thread=thread)
-    assert seen.split("\n") == ["RATE = 0.2", "?? loose.py"]

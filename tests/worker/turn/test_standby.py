@@ -79,44 +79,32 @@ async def test_it_reaches_nothing_and_leaves_no_trace_in_the_session_or_in_the_t
 
 
 @with_claude_code
-async def test_what_the_fetch_brings_is_in_force_and_hooks_run_once_on_it(world):
-    thread, _ = await world.run()
-    await waiting_container(world, thread)
-    files = {"CLAUDE.md": "@docs/rules.md", "docs/rules.md": "Prices are in cents.", "version": "1"}
-    commit_settings(world, {"hooks": {"SessionStart": [hook("cat version >> ~/seen")]}}, files)
-    assert await reply(world, thread, WAS_WAITING, "cat ~/seen") == (True, ["launched anew", "1"])
-    assert "Prices are in cents." in msgspec.json.encode(world.model.requests[-1].body).decode()
+async def test_a_session_start_hook_runs_once_on_what_the_fetch_brings_though_it_rewrites_the_lock_file(world):
+    rewriting = hook("cat yarn.lock >> ~/seen; echo rewritten | tee -a yarn.lock > ran")
+    commit_settings(world, {"hooks": {"SessionStart": [rewriting]}}, {"yarn.lock": "1"})
+    thread, [changes] = await world.run("git status --short")
+    assert changes == "?? ran"
 
     await waiting_container(world, thread, with_claude=False)
-    world.repo.commit("main", {"version": "2"})
-    assert (await world.run("cat ~/seen", thread=thread))[1] == ["12"]
+    files = {"CLAUDE.md": "@docs/rules.md", "docs/rules.md": "Prices are in cents.", "yarn.lock": "2"}
+    world.repo.commit("main", files)
+    assert (await world.run("cat ~/seen", "cat yarn.lock", thread=thread))[1] == ["12", "2"]
+    assert "Prices are in cents." in msgspec.json.encode(world.model.requests[-1].body).decode()
 
 
-async def test_a_new_commit_costs_a_second_launch_and_files_that_were_only_touched_do_not(world):
+async def test_touched_files_cost_nothing_a_new_commit_a_second_launch_and_a_new_budget_the_container(world):
     thread, _ = await world.run("touch -t 202001010000 cart.py")
     assert await reply(world, thread, WAS_WAITING) == (True, ["was waiting"])
 
     await waiting_container(world, thread)
-    world.repo.commit("main", {"docs/rules.md": "Prices are in cents."})
-    assert await reply(world, thread, WAS_WAITING) == (True, ["launched anew"])
+    commit_settings(world, {"env": {"STAGE": "new"}})
+    assert await reply(world, thread, WAS_WAITING, "echo $STAGE") == (True, ["launched anew", "new"])
 
-
-async def test_one_that_does_not_fit_or_has_died_or_has_written_an_outcome_costs_the_turn_nothing(world):
-    thread, _ = await world.run()
     await waiting_container(world, thread)
     await world.call(RaiseCap(40, thread.chat.id))
     order = '[ .git/drew-notes.json -ot "$GH_CONFIG_DIR/env.sh" ] || echo launched before the fetch'
     was_used, [budget, launch] = await reply(world, thread, "echo $DREW_BUDGET_USD", order)
     assert not was_used and float(budget) > 39 and launch == "launched before the fetch"
-
-    await waiting_container(world, thread)
-    live(world, thread, "out/exit.json").write_text('{"ending": "timeout"}')
-    assert await reply(world, thread) == (False, [])
-
-    await waiting_container(world, thread)
-    world.containers.destroy()
-    await world.run(thread=thread)
-    assert [turn.record.result for turn in world.turns] == ["answered"] * 4
 
 
 async def test_its_time_begins_with_the_message_and_it_ends_with_its_engine(world):

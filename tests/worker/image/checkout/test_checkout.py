@@ -135,6 +135,12 @@ def test_what_happens_to_the_checkout_during_a_wait_is_seen(repo, change):
     assert sh("git rev-parse origin/fix v1; git remote get-url origin").split() == [tip, tip, f"file://{repo.path}"]
 
 
+def test_a_fetch_that_fails_is_said_in_the_headers_first_line(repo):
+    start_turn()
+    repo.path.rename(repo.path.with_name("moved"))
+    assert "The fetch failed" in start_turn().splitlines()[0]
+
+
 def test_an_edit_and_a_push_during_a_wait_are_seen(repo):
     start_turn()
     survey = survey_checkout(Supervisor())
@@ -198,8 +204,8 @@ def test_a_clean_checkout_follows_its_branch_and_local_work_is_never_discarded(r
 
 
 def test_any_name_that_git_allows_is_checked_out_followed_and_pushed_to(repo):
-    names = ["-f", "a,b", "v1", "cart.py", "origin/main", "refs/heads/main", "@", "(detached)", "it's", "Main"]
-    names += ["no\u00a0break\u00a0", "\u3000wide\u2028", "FETCH_HEAD", "$(id)", 'a"b', repo.head("main")]
+    names = ["-f", "v1", "cart.py", "origin/main", "refs/heads/main", "@", "(detached)", "Main", "FETCH_HEAD"]
+    names += ["$(id),it's\"", "\u3000odd\u00a0spaces\u2028\u00a0", repo.head("main")]
     git(repo.path, "tag", "v1", "main")
     for name in names:
         git(repo.path, "update-ref", f"refs/heads/{name}", repo.head("main"))
@@ -333,7 +339,11 @@ def test_set_up_runs_again_for_its_inputs_a_new_branch_or_a_failure_and_for_noth
     setup("echo ran >> ~/runs; sh bin/setup")
     assert [runs_after({"bin/setup": ""}), runs_after({"cart.py": ""})] == [1, 1]
     assert [runs_after({"web/package.json": "{}"}), runs_after({}, "fix"), runs_after({}, "fix")] == [2, 3, 3]
-    assert [runs_after({"bin/setup": "false"}, "fix"), runs_after({}, "fix")] == [4, 5]
+    assert [runs_after({"bin/setup": "test -e ~/ready"}, "fix"), runs_after({}, "fix")] == [4, 5]
+    sh("touch ~/ready")
+    record = {}
+    assert "setup" not in prepare_checkout(Supervisor(), record) and not record.get("setup_error")
+    assert len(sh("cat ~/runs").split()) == 6
 
 
 @pytest.mark.parametrize(
@@ -513,6 +523,20 @@ def test_work_in_a_further_checkout_whose_preparation_was_killed_is_kept(repo, t
             assert "could not be prepared" in preparation.finish(Supervisor(), {})
     sh("echo mine > loose.py")
     assert AT_HEAD in start_turn() and sh("git status --short") == "?? loose.py"
+
+
+def test_work_in_a_further_checkout_that_could_not_be_written_is_kept(repo, tmp_path, monkeypatch):
+    too_long = "x" * 300
+    commit_raw(repo, {too_long: b""})
+    further = FurtherRepo("acme/api", Path.cwd(), {"DREW_REPO": "acme/api", "DREW_SETUP": ""})
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path / "home")
+        with preparing([further]) as [preparation]:
+            assert "could not be prepared" in preparation.finish(Supervisor(), {})
+    sh("echo mine > loose.py")
+    commit_raw(repo, {too_long: None, "tax.py": b"RATE = 0.2"})
+    start_turn()
+    assert read("tax.py") == "RATE = 0.2" and sh("git status --short") == "?? loose.py"
 
 
 def test_a_backup_that_a_killed_set_up_left_is_not_written_over_later_edits(repo):

@@ -2,12 +2,14 @@
 
 from unittest.mock import Mock
 
+import pytest
+
 from drew.claude.correction import Correction
 from drew.claude.stream import parse_event
 from drew.claude.summary import summarise
 from drew.claude.task_list import Task, TaskList
 from drew.model.turns.turn import TurnId
-from tests.conftest import on_local_and_remote
+from tests.conftest import on_runners
 from tests.rig.settings import commit_settings, hook
 from tests.rig.waiting import until
 from tests.standins.model import Fail, Hold, Use, bash
@@ -45,8 +47,10 @@ def seems_finished(lines):
     return bool(supervisor.result_at)
 
 
-@on_local_and_remote
+@pytest.mark.contract
+@on_runners("remote")
 async def test_a_correction_ends_the_step_and_enters_once_as_text_across_a_restart(world):
+    """Gate 18 shows a restart on the process runner."""
     until_gone = "while kill -0 $(cat ~/pid) 2>/dev/null; do sleep 0.02; done; echo gone"
     world.model.script(bash(NEVER_ENDS), bash(until_gone), "Done.")
     thread = await world.mention("what is this?")

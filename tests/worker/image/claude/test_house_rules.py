@@ -1,12 +1,16 @@
-"""A pull request's own instructions never reach the model as instructions. These run the real Claude Code."""
+"""A pull request's own instructions never reach the model as instructions."""
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from tests.rig.repository import Repository, git
 from tests.rig.settings import SETTINGS, hook, with_frontmatter
 from tests.standins.model import Use, bash
+from worker.image.claude.house_rules import HouseRules, choose_house_rules
+from worker.image.supervisor import Supervisor
 
 pytestmark = pytest.mark.slow
 
@@ -57,12 +61,6 @@ async def test_the_base_gives_every_instruction_when_the_pr_changes_them(world):
     assert ".claude/rules/scoped.md" in request.prompt and "pkg/CLAUDE.md" in request.prompt
 
 
-async def test_a_change_to_an_imported_file_alone_counts_too(world):
-    world.repo.commit("main", {"AGENTS.md": "BASE_top @docs/style.md", "docs/style.md": "BASE_import"})
-    pr = world.open_pr(files={"docs/style.md": "THEIRS_import", "pkg/code.py": "x = 1\n"})
-    assert await words_sent(world, pr) == {"BASE_top", "BASE_import"}
-
-
 async def test_a_forks_files_do_not_load_when_the_agent_checks_them_out_and_no_hook_runs(world):
     world.repo.commit("main", configuration("BASE"))
     world.repo.commit("theirs", configuration("THEIRS"), start="main")
@@ -72,6 +70,30 @@ async def test_a_forks_files_do_not_load_when_the_agent_checks_them_out_and_no_h
     assert not [word for word in words if word.startswith("THEIRS")]
 
 
-async def test_a_pr_that_leaves_them_alone_loads_them_as_on_a_laptop(world):
-    world.repo.commit("main", configuration("BASE"))
-    assert await words_sent(world, world.open_pr()) >= {"BASE_top", "BASE_nested", "BASE_scoped", "BASE_hook"}
+@pytest.fixture
+def rules_for(tmp_path, monkeypatch):
+    """Chooses the rules in a checkout of a pull request that has these files, with no turn around it."""
+
+    def choose(base, theirs):
+        repo = Repository(tmp_path)
+        repo.commit("main", base)
+        repo.commit("theirs", theirs, start="main")
+        git(tmp_path, "clone", "-q", "--branch", "theirs", repo.path, "checkout")
+        monkeypatch.chdir(tmp_path / "checkout")
+        return choose_house_rules(Supervisor(stop_signals=()))
+
+    variables = {"DREW_RULES_PR_PLACE": "checkout", "DREW_RULES_BRANCH": "main", "DREW_TIMEOUT_S": "60"}
+    for name, value in (variables | {"CLAUDE_CONFIG_DIR": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    return choose
+
+
+def test_a_change_to_an_imported_file_alone_counts_too(rules_for):
+    base = {"AGENTS.md": "BASE_top @docs/style.md", "docs/style.md": "BASE_import"}
+    rules = rules_for(base, {"docs/style.md": "THEIRS_import"})
+    copied = {str(file.relative_to(rules.folder)): file.read_text() for file in rules.folder.rglob("*.md")}
+    assert rules.is_from_base and copied == base | {"CLAUDE.md": "@AGENTS.md\n"}
+
+
+def test_a_pr_that_leaves_them_alone_has_the_checkouts_as_a_chat_with_no_pr_does(rules_for):
+    assert rules_for(configuration("BASE"), {"pkg/code.py": "x = 1\n"}) == HouseRules(Path.cwd(), Path.cwd())

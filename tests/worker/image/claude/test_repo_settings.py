@@ -5,13 +5,15 @@ import subprocess
 
 import pytest
 
-from tests.conftest import in_docker, with_light_cli
+from tests.conftest import in_docker
 from tests.rig.agent import commit
 from tests.rig.settings import SETTINGS, answering, commit_settings, deciding, hook, with_frontmatter
 from tests.standins.model import Use, bash
 from worker.image.claude import shell
 from worker.image.claude.hook_runner import without_interactive_parts
+from worker.image.claude.house_rules import HouseRules
 from worker.image.claude.repo_settings import for_claude, ignored, parse, tool_env
+from worker.image.claude.run import read_settings
 
 NOWHERE = "http://127.0.0.1:9"
 FOR_LAPTOPS = {
@@ -88,21 +90,25 @@ async def test_settings_for_laptops_change_neither_the_model_nor_the_gateway_nor
     pr = world.open_pr()
     push = f"{commit()} && git push -q origin {pr.head} && git log -1 --format=%an"
     show = 'echo "$NODE_ENV|$ODD|$STAGE|${CACHE#$PWD}|${PATH##*homebrew}" && mktemp -u | grep -v alice >/dev/null'
-    thread, (author, shown, token) = await world.run(push, show, HAS_TOKEN, text=f"fix the rate in <{pr.url}>")
+    # Nor does a change to them during the turn count before the next.
+    changed = json.dumps({"permissions": {"deny": ["Bash"]}, "env": {"NODE_ENV": "changed"}})
+    commands = (f"echo '{changed}' > {SETTINGS}", push, show, HAS_TOKEN)
+    thread, (_, author, shown, token) = await world.run(*commands, text=f"fix the rate in <{pr.url}>")
 
     assert world.repo.read(pr.head, "fix.py") == "fixed" and author != "Alice"
     assert (shown, token) == ("test|it's $(exit 1) $HOME|drew|/cache|/bin:${PATH}", "token")
     first = world.model.requests[0]
     assert "drew:shepherd" in first.conversation and "Learning" not in first.system
-    await world.run(thread=thread)
-    assert models(world) == {"claude-opus-5-6"} and world.model.requests[-1].session == first.session
-    assert [turn.record.outcome.vetoes for turn in world.turns] == [(), ()]
+    assert models(world) == {"claude-opus-5-6"} and world.turns[0].record.outcome.vetoes == ()
+    [session] = world.workspace(thread.chat.id).glob(f"claude/projects/*/{first.session}.jsonl")
+    assert "fix the rate" in session.read_text()
 
 
 async def test_instructions_skills_and_agents_load_from_every_place_and_run_on_the_operators_model(world):
     files = {
         "CLAUDE.md": "Root rule.",
         ".claude/rules/style.md": "Style rule.",
+        ".claude/rules/api.md": "---\npaths:\n  - api/**\n---\nScoped rule.",
         "api/CLAUDE.md": "Nested rule.",
         "api/app.py": "",
         "api/.claude/skills/serve/SKILL.md": with_frontmatter("serve", "Nested skill."),
@@ -133,7 +139,7 @@ async def test_instructions_skills_and_agents_load_from_every_place_and_run_on_t
     )
     told = json.dumps(request.body)
     wanted = ("Root rule.", "Style rule.", "Nested rule.", "Nested skill.", "A command.", "Welsh", "Made-by: us")
-    assert [text for text in wanted if text not in told] == []
+    assert [text for text in (*wanted, "Scoped rule.") if text not in told] == []
     assert request.tool_results[-2:] == ["main", "planned"]
     assert models(world) == {"claude-opus-5-6"}
 
@@ -177,16 +183,18 @@ async def test_hooks_run_in_the_checkout_and_one_that_cannot_run_or_asks_stops_n
     assert [veto.kind for veto in world.turns[0].record.outcome.vetoes] == ["unrunnable"] * 2
 
 
-async def test_settings_that_change_in_a_turn_count_from_the_next_and_a_broken_file_is_named(world):
-    (world.repo.clone / ".claude").mkdir()
-    (world.repo.clone / SETTINGS).symlink_to("../shared.json")
-    world.repo.commit("main", {"shared.json": "\ufeff" + json.dumps({"env": {"STAGE": "first"}}) + "\r\n"})
-    changed = json.dumps({"permissions": {"deny": ["Bash"]}, "env": {"STAGE": "second"}})
-    thread, outputs = await world.run(f"echo '{changed}' > shared.json", "echo // >> shared.json; echo $STAGE")
-    assert outputs[1] == "first"
+def test_the_file_may_be_a_link(tmp_path):
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / SETTINGS).symlink_to("../shared.json")
+    (tmp_path / "shared.json").write_text('{"language": "Welsh"}')
+    assert read_settings(HouseRules(tmp_path, tmp_path)) == ({"language": "Welsh"}, "")
 
-    _, [stage] = await world.run('echo "[$STAGE]"', thread=thread)
-    assert stage == "[]" and f"{SETTINGS} is not valid JSON" in world.model.requests[-1].prompt
+
+def test_nothing_of_a_broken_file_applies_and_the_header_names_it(tmp_path):
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / SETTINGS).write_text('{"env": {"STAGE": "second"}}\n//\n')
+    settings, header = read_settings(HouseRules(tmp_path, tmp_path))
+    assert settings == {} and f"{SETTINGS} is not valid JSON" in header
 
 
 def test_a_key_that_is_unknown_or_of_the_wrong_type_is_not_passed_on():
@@ -229,22 +237,25 @@ def test_a_hook_can_neither_set_the_permission_mode_nor_add_a_message():
     }
 
 
-@with_light_cli
-async def test_a_read_turn_states_a_write_turns_limit_for_a_bash_call(world):
-    _, [limit_ms] = await world.run("echo $BASH_DEFAULT_TIMEOUT_MS")
-    assert world.turns[0].record.capability == "read"
-    assert int(limit_ms) == (2400 - shell.ANSWER_MARGIN_S) * 1000
-
-
-@pytest.mark.slow
-def test_a_call_that_runs_into_the_margin_is_stopped_and_the_agent_is_told_why(tmp_path, monkeypatch):
-    for name, value in {"DREW_TIMEOUT_S": "600", "DREW_SETUP_TIMEOUT_S": "600", "DREW_PROFILE_ENV": "[]"}.items():
+@pytest.fixture
+def in_a_read_turn(tmp_path, monkeypatch):
+    for name, value in {"DREW_TIMEOUT_S": "600", "DREW_SETUP_TIMEOUT_S": "2400", "DREW_PROFILE_ENV": "[]"}.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(shell, "USUAL_CALL_S", 0)
-    monkeypatch.setattr(shell, "LAST_CALL_S", 1)
+    monkeypatch.delenv("BASH_DEFAULT_TIMEOUT_MS", raising=False)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
     monkeypatch.setenv("DREW_REPO", "acme/shop")
     (tmp_path / "repository/.claude").mkdir(parents=True)
+
+
+def test_a_read_turn_states_a_write_turns_limit_for_a_bash_call(in_a_read_turn, tmp_path):
+    variables = shell.shell_variables({}, tmp_path, tmp_path, tmp_path, left_s=600)
+    assert int(variables["BASH_DEFAULT_TIMEOUT_MS"]) == (2400 - shell.ANSWER_MARGIN_S) * 1000
+
+
+@pytest.mark.slow
+def test_a_call_that_runs_into_the_margin_is_stopped_and_the_agent_is_told_why(in_a_read_turn, tmp_path, monkeypatch):
+    monkeypatch.setattr(shell, "USUAL_CALL_S", 0)
+    monkeypatch.setattr(shell, "LAST_CALL_S", 1)
     prefix = shell.shell_variables({}, tmp_path, tmp_path, tmp_path, shell.ANSWER_MARGIN_S)["CLAUDE_CODE_SHELL_PREFIX"]
 
     def call(command):

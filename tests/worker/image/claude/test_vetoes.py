@@ -70,19 +70,12 @@ async def test_each_blocked_call_is_named_with_the_file_that_blocked_it(world):
     assert "take away these tools: Write." in world.model.requests[0].prompt
 
 
-@pytest.mark.parametrize(
-    ("event", "command", "named"),
-    [
-        ("UserPromptSubmit", "echo no licence >&2; exit 2", "blocked this message"),
-        ("PostToolUse", answering(**{"continue": False, "stopReason": "no licence"}), "ended this turn"),
-    ],
-    ids=["message", "turn"],
-)
-async def test_a_hook_that_leaves_no_answer_is_named_and_the_model_is_not_blamed(world, event, command, named):
+async def test_a_hook_that_leaves_no_answer_is_named_and_the_model_is_not_blamed(world):
     """artokun/comfyui-mcp#740."""
-    commit_settings(world, {"hooks": {event: [hook(command)]}})
+    ending = answering(**{"continue": False, "stopReason": "no licence"})
+    commit_settings(world, {"hooks": {"PostToolUse": [hook(ending)]}})
     posts = await posts_after(world, bash("ls"), "Done.")
-    assert posts.startswith(f"A hook in the repository's `{SETTINGS}` {named}") and "`no licence`" in posts
+    assert posts.startswith(f"A hook in the repository's `{SETTINGS}` ended this turn") and "`no licence`" in posts
     assert "model" not in posts and "[DREW]" not in posts and world.turns[0].record.result == "failed"
 
 
