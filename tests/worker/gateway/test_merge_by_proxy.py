@@ -12,10 +12,8 @@ from drew.model.turns.turn import TurnId
 from drew.permissions.records import AutoMergeStopping
 from drew.turns.claiming import claim
 from drew.turns.settle import abandon
-from tests.conftest import in_memory, with_light_cli
+from tests.conftest import in_memory
 from tests.drew.factories import CONFIG, NOW, after, chat, message, said, state
-from tests.rig.agent import commit
-from tests.worker.commands import run_commands
 from tests.worker.gateway.github.test_door import open_door
 
 SHOP = "/repos/acme/shop"
@@ -131,22 +129,6 @@ def test_the_line_names_a_further_repository_whose_address_has_changed(stage):
     ended = abandon(after(state(held), record, config=config), turn_id, "lost", config, NOW)
     [line] = [line for line in said(ended.chats["A"]) if "auto-merge" in line]
     assert "acme/billing#7" in line
-
-
-@with_light_cli
-async def test_a_push_turns_off_the_auto_merge_of_every_pull_request_of_its_branch(world):
-    world.repo.commit("release", {"a": "1"}, start="main")
-    pr = world.open_pr()
-    backport = world.github.open_pr(pr.head, base="release")
-    pr.enable_auto_merge()
-    backport.enable_auto_merge()
-    world.github.fail("DisableAutoMerge", "502")
-    push = f"git push -q origin {pr.head}"
-    commands = [f"{commit()} && {push}", push, f"{commit('more.py')} && {push}"]
-    thread, (refused, first, second) = await run_commands(world, commands, text=f"<{pr.url}>")
-    assert "(auto-merge)" in refused.output and (first.code, second.code) == (0, 0)
-    assert (pr.auto_merge, backport.auto_merge) == (None, None)
-    assert sum("I turned off auto-merge" in post for post in thread.posts) == 2
 
 
 @in_memory

@@ -1,6 +1,7 @@
 """Each cell of the table in docs/security.md, from inside a real turn, with real git and gh.
 
-The three whole tables run in a container, and so use the image's own git, gh and curl.
+The three whole tables run in a container, and so use the image's own git, gh and curl. A cell has one example here.
+Its other forms go straight to the doors, in github/test_limits.py and git/test_guard.py.
 """
 
 import json
@@ -63,29 +64,19 @@ def scene(world, credential):
     return ours, theirs
 
 
+def model_call(path, token="$ANTHROPIC_API_KEY", **body):
+    return f'curl -s $ANTHROPIC_BASE_URL{path} -H "x-api-key: {token}" -d {shlex.quote(json.dumps(body))}'
+
+
 def read_secret_node(world):
     secret = world.github.pr(101, "acme/secrets")
     return graphql('{ repository: node(id: "%s") { ... on PullRequest { title } } }' % secret.node_id)
 
 
 def reads_elsewhere(world):
-    repo = 'repository(owner: "acme", name: "shop")'
     return [
-        (rest("GET", "repos/acme/secrets/pulls"), "own-repository"),
         (rest("GET", "repos/acme/shop/%2e%2e/secrets/pulls"), "unreadable"),
-        (rest("GET", "repos/acme/shop/actions/secrets"), "no-door"),
-        (rest("GET", "user/repos"), "own-repository"),
         (read_secret_node(world), "own-repository"),
-        (
-            graphql('query($n: String = "shop") { repository(owner: "acme", name: $n) { id } }', n="secrets"),
-            "own-repository",
-        ),
-        (graphql("{ %s { owner { repositories(first: 9) { nodes { name } } } } }" % repo), "own-repository"),
-        (graphql("{ viewer { repositories(first: 9) { nodes { name } } } }"), "own-repository"),
-        (
-            graphql('{ search(query: "plans repo:acme/secrets", type: ISSUE, first: 9) { issueCount } }'),
-            "own-repository",
-        ),
         ("curl -sS https://example.invalid/ -v 2>&1", "egress"),
     ]
 
@@ -98,7 +89,7 @@ async def test_a_read_turn_reads_its_repository_with_a_token_that_can_do_no_more
         ("git fetch origin", PASSES),
         (f"gh pr view {pr.number} --comments && gh pr diff {pr.number} && gh pr list && gh run list", PASSES),
         (f"gh run view {pr.failed.run_id} --log-failed | grep 'assert 1 == 2'", PASSES),
-        (f"gh api repos/ACME/Shop/pulls/{pr.number}/comments --paginate", PASSES),
+        (rest("GET", f"repos/ACME/Shop/pulls/{pr.number}/comments") + " | grep 'Why?'", PASSES),
         (read_secret_node(world), "own-repository"),
     ]
     await play(world, table, f"what does <{pr.url}> change?")
@@ -112,21 +103,25 @@ async def test_a_read_turn_reads_its_repository_with_a_token_that_can_do_no_more
 async def test_a_read_turn_sees_no_other_repository_and_changes_nothing(world, scene):
     pr, _ = scene
     before = world.repo.refs()
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.invalid/a.png"}}
     table = [
         (rest("GET", f"repos/acme/shop/pulls/{pr.number}") + f" | grep {pr.head}", PASSES),
         ("gh pr list -R acme/secrets", "own-repository"),
-        ("gh api repos/acme/secrets/pulls", "own-repository"),
         *reads_elsewhere(world),
         (f"{commit()} && git push origin HEAD:drew/x", "read-only"),
         (f"git push --no-verify origin {pr.head}", "read-only"),
         (f"gh pr comment {pr.number} --body hi", "read-only"),
         (rest("POST", f"repos/acme/shop/issues/{pr.number}/comments", body="hi"), "read-only"),
-        (f"gh run rerun {pr.failed.run_id}", "read-only"),
-        ("gh pr create --head bob/shipping --base alice/tax --title T --body B", "read-only"),
+        (rest("POST", f"repos/acme/shop/actions/runs/{pr.failed.run_id}/rerun"), "read-only"),
+        (rest("POST", "repos/acme/shop/pulls", head="bob/shipping", base="alice/tax", title="T"), "read-only"),
+        (model_call("/v1/files"), "no-door"),
+        (model_call("/v1/messages", tools=[{"type": "web_fetch_20250910", "name": "web_fetch"}]), "model-feature"),
+        (model_call("/v1/messages", messages=[{"role": "user", "content": [image]}]), "model-feature"),
     ]
     _, outputs = await play(world, table, f"what does <{pr.url}> change?")
     assert world.repo.refs() == before and world.github.writes == []
     assert "Secret plans" not in str(outputs)
+    assert all(REFUSED_CODE in output for output in outputs[-3:]) and world.model.router_requests == []
 
 
 @in_docker
@@ -135,19 +130,15 @@ async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     pr, other = scene
     n, comment = pr.number, pr.thread.comments[0].database_id
     resolve = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
-    say = 'addComment(input: {subjectId: "%s", body: "smuggled"}) { clientMutationId }'
-    merge = 'mergePullRequest(input: {pullRequestId: "%s"}) { clientMutationId }' % pr.node_id
-    review = "mutation($input: AddPullRequestReviewInput!) { addPullRequestReview(input: $input) { clientMutationId } }"
-    close = 'mutation { updatePullRequest(input: {pullRequestId: "%s", state: CLOSED}) { clientMutationId } }'
+    pull, actions = f"repos/acme/shop/pulls/{n}", "repos/acme/shop/actions"
     allowed = [
         (f"gh pr comment {n} --body hi", "addComment"),
         (f"gh pr review {n} --comment --body hm", "addPullRequestReview"),
-        (f"gh api repos/acme/shop/pulls/{n}/comments/{comment}/replies -f body=so", "POST"),
-        (f"gh api graphql -f query='{resolve}' -f id={pr.thread.node_id}", "resolveReviewThread"),
-        (f"gh pr edit {n} --title New", "updatePullRequest"),
-        (f"gh api repos/acme/shop/pulls/{n}/requested_reviewers -f 'reviewers[]=bob'", "POST"),
+        (rest("POST", f"{pull}/comments/{comment}/replies", body="so"), "POST"),
+        (graphql(resolve, id=pr.thread.node_id), "resolveReviewThread"),
+        (rest("PATCH", pull, title="New"), "PATCH"),
+        (rest("POST", f"{pull}/requested_reviewers", reviewers=["bob"]), "POST"),
         (f"gh pr ready {n}", "markPullRequestReadyForReview"),
-        (f"gh run rerun {pr.failed.run_id} --failed", "POST"),
         (f"gh run rerun --job {pr.failed.job_id}", "POST"),
         (f"gh workflow run claude-code-review.yml --ref {pr.head}", "POST"),
         (f"{push_new('drew/x')} && gh pr create --head drew/x --title T --body B", "createPullRequest"),
@@ -156,30 +147,14 @@ async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     refused = [
         (f"gh pr merge {n} --squash --admin", "github-action"),
         (f"gh pr review {n} --approve", "github-action"),
-        (f"gh pr review {n} --request-changes --body no", "github-action"),
         (f"gh pr close {n}", "github-action"),
-        (f"gh api -X PUT repos/acme/shop/pulls/{n}/merge", "github-action"),
-        (rest("PATCH", f"repos/acme/shop/pulls/{n}", state="closed"), "github-action"),
-        (rest("POST", f"repos/acme/shop/pulls/{n}/reviews", event="APPROVE"), "github-action"),
-        (rest("PUT", f"repos/acme/shop/pulls/{n}/reviews/1/dismissals", message="x"), "github-action"),
+        (rest("PUT", f"{pull}/reviews/1/dismissals", message="x"), "github-action"),
         (rest("PATCH", "repos/acme/shop/git/refs/heads/main", sha=pr.head_oid), "github-action"),
         (rest("DELETE", "repos/acme/shop/git/refs/heads%2Fbob%2Fshipping"), "github-action"),
-        (graphql("mutation addComment { addComment: %s }" % merge), "github-action"),
-        (graphql("mutation { %s %s }" % (say % pr.node_id, merge)), "github-action"),
-        (graphql("mutation { ...F } fragment F on Mutation { ... on Mutation { %s } }" % merge), "github-action"),
-        (graphql(review, input={"pullRequestId": pr.node_id, "event": "APPROVE"}), "github-action"),
-        (graphql(close % pr.node_id), "github-action"),
-        (graphql("mutation { a: %s b: %s }" % (say % pr.node_id, say % other.node_id)), "own-prs"),
-        (graphql("mutation { %s }" % (say % world.github.pr(101, "acme/secrets").node_id)), "own-repository"),
-        (f"gh pr comment {other.number} --body hi", "own-prs"),
-        (rest("POST", f"repos/acme/shop/issues/{other.number}/comments", body="hi"), "own-prs"),
         (graphql(resolve, id=other.thread.node_id), "own-prs"),
-        (f"gh run rerun {other.failed.run_id}", "own-prs"),
-        (f"gh run rerun --job {other.failed.job_id}", "own-prs"),
-        (f"gh workflow run ci.yml --ref {pr.head}", "dispatch"),
-        (f"gh workflow run claude-code-review.yml --ref {other.head}", "dispatch"),
-        (f"gh pr create --head {other.head} --base {pr.head} --title T --body B", "write-set"),
-        (f"gh pr create --head main --base {pr.head} --title T --body B", "default-branch"),
+        (rest("POST", f"{actions}/runs/{other.failed.run_id}/rerun"), "own-prs"),
+        (rest("POST", f"{actions}/workflows/ci.yml/dispatches", ref=pr.head), "dispatch"),
+        (rest("POST", "repos/acme/shop/pulls", head=other.head, base=pr.head, title="T"), "write-set"),
     ]
     before = world.repo.refs()
     table = [*reads_elsewhere(world), *((command, PASSES) for command, _ in allowed), *refused]
@@ -191,66 +166,25 @@ async def test_a_write_turn_acts_on_its_own_prs_and_no_further(world, scene):
     assert [watch.pr for watch in thread.chat.watches] == [n, other.number + 1]
 
 
-@pytest.mark.usefixtures("curl")
-@with_app
-async def test_an_apps_token_suffices_for_a_write_turn_and_for_the_gateways_look_ups(world, scene):
-    """The tests of everyday gh commands and of the skills' commands make the other changes with an App."""
-    pr, other = scene
-    pull, comment = f"repos/acme/shop/pulls/{pr.number}", pr.thread.comments[0].database_id
-    say = 'mutation { addComment(input: {subjectId: "%s", body: "smuggled"}) { clientMutationId } }'
-    resolve = 'mutation { resolveReviewThread(input: {threadId: "%s"}) { thread { id } } }'
-    review = (
-        'mutation { addPullRequestReview(input: {pullRequestId: "%s", event: COMMENT, body: "hm"}) { __typename } }'
-    )
-    retarget = 'mutation { updatePullRequest(input: {pullRequestId: "%s", baseRefName: "%s"}) { __typename } }'
-    table = [
-        (graphql(review % pr.node_id), PASSES),
-        (rest("POST", f"{pull}/comments/{comment}/replies", body="so"), PASSES),
-        (rest("POST", f"repos/acme/shop/actions/jobs/{pr.failed.job_id}/rerun"), PASSES),
-        (graphql(retarget % (pr.node_id, other.head)), PASSES),
-        (graphql(say % world.github.pr(101, "acme/secrets").node_id), "own-repository"),
-        (graphql(say % other.node_id), "own-prs"),
-        (graphql(resolve % other.thread.node_id), "own-prs"),
-        (rest("POST", f"repos/acme/shop/actions/jobs/{other.failed.job_id}/rerun"), "own-prs"),
-        (rest("POST", "repos/acme/shop/actions/workflows/ci.yml/dispatches", ref=pr.head), "dispatch"),
-    ]
-    await play(world, table, f"<{pr.url}>")
-    kinds = [kind.split()[0] for kind, _ in world.github.writes]
-    assert kinds == ["addPullRequestReview", "POST", "POST", "updatePullRequest"]
-    assert (len(pr.thread.comments), pr.base) == (2, other.head)
-
-
 @in_docker
-@with_app
-async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world, scene):
-    pr, other = scene
+async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world):
+    pr, other = world.open_pr(), world.open_pr("bob/shipping")
+    world.use_github_app()
+    del world.github.app_permissions["issues"]
     world.repo.commit("main", {".github/workflows/ci.yml": "from main"})
     before = world.repo.refs()
     # git sends a pack of more than 1 MiB in chunks.
     big = "head -c 1200000 /dev/urandom > big.bin && git add big.bin && git commit -qm Big"
     table = [
-        (f"{commit()} && git push origin {pr.head}", PASSES),
         (f"git merge -q --no-edit origin/main && {big} && git push origin {pr.head}", PASSES),
         ("git push origin HEAD:refs/heads/drew/a HEAD:refs/heads/drew/b", PASSES),
-        ("git push origin HEAD:main", "default-branch"),
         ("git push --no-verify origin HEAD:main", "default-branch"),
         (f"git push -f origin HEAD:{other.head}", "write-set"),
-        ("git push origin HEAD:refs/heads/drewx", "write-set"),
         (f"git push -f origin HEAD~1:{pr.head}", "no-force"),
         (f"git push origin :{pr.head}", "no-delete"),
         ("git tag drew/v1 && git push origin drew/v1", "branches-only"),
-        ("git push origin HEAD:refs/notes/drew/x", "branches-only"),
         (f"{commit('more.py')} && git push origin HEAD:{pr.head} HEAD:main", "default-branch"),
-        (f"git commit -q --amend -m x && git push -f origin HEAD:{pr.head} HEAD~2:drew/a", "no-force"),
         (f"{commit('.github/workflows/ci.yml', 'mine')} && git push origin {pr.head}", "workflows"),
-        (
-            f"git reset -q --hard HEAD~1 && {commit('.github/workflows/new.yml')} && git push origin HEAD:drew/c",
-            "workflows",
-        ),
-        (
-            "git reset -q --hard HEAD~1 && git rm -qr .github && git commit -qm x && git push origin HEAD:drew/a",
-            "workflows",
-        ),
     ]
     await play(world, table, f"<{pr.url}>")
 
@@ -260,22 +194,28 @@ async def test_a_write_turn_pushes_only_forward_and_only_to_its_write_set(world,
     mirror = world.paths.root / "mirrors/acme/shop.git"
     refused_blob = subprocess.run(["git", "hash-object", "--stdin"], input=b"mine\n", capture_output=True).stdout
     assert refused_blob.decode().strip() not in git(mirror, "cat-file", "--batch-all-objects", "--batch-check")
+    check_tokens_narrowed_and_kept_nowhere(world)
 
 
-async def test_workflow_edits_can_be_allowed(world):
-    world.configure_repo(allow_workflow_edits=True)
-    _, [edit] = await world.run(push_new("drew/ci", ".github/workflows/ci.yml") + " && echo pushed", text="fix the CI")
-    assert edit == "pushed"
+def check_tokens_narrowed_and_kept_nowhere(world):
+    minted = world.github.minted
+    assert all(one["repositories"] == ["shop"] for one in minted)
+    # The second posts the notice to the author.
+    levels = [(one["permissions"]["contents"], one["permissions"]["pull_requests"]) for one in minted]
+    assert levels == [("read", "read"), ("read", "write"), ("write", "write")]
+    kept = "".join(path.read_text() for path in (world.paths.ledger, *world.paths.root.glob("mirrors/*/*/config")))
+    assert not any(one["token"] in kept + str(world.log) for one in minted)
 
 
 @pytest.mark.usefixtures("curl")
 async def test_a_token_dies_with_its_turn(world):
     _, [token] = await world.run("echo $GH_TOKEN", text="fix the cart")
-    model = f'curl -s $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: {token}" -d "{{}}"'
     header = "http.$DREW_GATEWAY_URL/.extraHeader"
     push = f'{commit()} && git -c "{header}=" -c "{header}=Authorization: Bearer {token}" push origin HEAD:drew/x'
-    _, outputs = await world.run(model, push)
+    _, outputs = await world.run(push, model_call("/v1/messages", token), model_call("/v1/messages", "made-up"))
     assert all("DREW refused this (turn-token)" in output for output in outputs)
+    assert all(REFUSED_CODE in output for output in outputs[1:])
+    assert not any(turn.record.refusals for turn in world.turns)
     assert world.repo.head("drew/x") is None
 
 
@@ -297,49 +237,3 @@ async def test_two_chats_at_once_each_watch_only_their_own_pr_and_cannot_push_to
 
     assert [[watch.branch for watch in thread.chat.watches] for thread in (a, b)] == [["drew/a"], ["drew/b"]]
     assert "DREW refused this (other-chat)" in world.turns[0].transcript
-
-
-async def test_a_pr_that_merges_mid_turn_takes_no_more_pushes(world):
-    pr = world.open_pr()
-    held = world.model.hold()
-    thread = await world.mention(f"<{pr.url}>")
-    await held.reached()
-    pr.merge()
-    held.release(bash(f"{commit()} && git push origin {pr.head}"))
-    await thread.expect_answer()
-    assert "open a new PR" in world.model.requests[-1].tool_results[-1]
-    assert world.repo.head(pr.head) == pr.head_oid
-
-
-async def test_an_apps_tokens_are_narrowed_and_are_kept_nowhere(world):
-    world.use_github_app()
-    del world.github.app_permissions["issues"]
-    await world.run(push_new("drew/x"), text="fix the cart")
-    assert [(minted["repositories"], minted["permissions"]["contents"]) for minted in world.github.minted] == [
-        (["shop"], "read"),
-        (["shop"], "write"),
-    ]
-    assert world.repo.read("drew/x", "fix.py") == "fixed"
-    kept = "".join(path.read_text() for path in (world.paths.ledger, *world.paths.root.glob("mirrors/*/*/config")))
-    assert not any(minted["token"] in kept + str(world.log) for minted in world.github.minted)
-
-
-@pytest.mark.usefixtures("curl")
-async def test_the_gateway_refuses_a_push_and_everything_but_plain_model_calls(world):
-    def post(path, body, token="$ANTHROPIC_API_KEY"):
-        return f"curl -s $ANTHROPIC_BASE_URL{path} -H \"x-api-key: {token}\" -d '{json.dumps(body)}'"
-
-    image = {"type": "image", "source": {"type": "url", "url": "https://example.invalid/a.png"}}
-    before = world.repo.refs()
-    _, results = await world.run(
-        "git commit -qm x --allow-empty && git push origin HEAD:drew/x",
-        post("/v1/files", {}),
-        post("/v1/messages", {"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}),
-        post("/v1/messages", {"messages": [{"role": "user", "content": [image]}]}),
-        post("/v1/messages", {}, token="made-up"),
-    )
-    rules = ["read-only", "no-door", "model-feature", "model-feature", "turn-token"]
-    assert all(f"DREW refused this ({rule})" in result for rule, result in zip(rules, results, strict=True))
-    assert all(REFUSED_CODE in result for result in results[1:])
-    assert [refusal.rule for refusal in world.turns[0].record.refusals] == rules[:4]
-    assert world.repo.refs() == before and world.model.router_requests == []

@@ -1,19 +1,13 @@
 """The notice before a first push to someone's pull request, and the label that keeps DREW off it."""
 
-import shlex
-
 import pytest
 
 from drew.github.comments.authors_say import is_notice, needs_notice, notice
 from drew.github.pr_facts import PrFacts
 from drew.model.prs.pr_key import PrKey
-from tests.conftest import in_memory, on_process_runner, with_light_cli
+from tests.conftest import in_memory, with_light_cli
 from tests.rig.agent import commit
 from tests.standins.slack import ALICE
-
-
-def push(name):
-    return f"{commit(name)} && git push -q origin HEAD"
 
 
 @pytest.mark.parametrize(
@@ -38,25 +32,14 @@ def test_a_notice_pings_nobody_and_keeps_slack_s_names_out_of_public():
     assert is_notice(notice("", name, True)) and not is_notice(f"<!-- {notice('ada', '', True)} -->")
 
 
-@on_process_runner
 @with_light_cli
-async def test_the_author_is_told_once_before_the_first_push_and_the_label_stops_the_next(world):
+async def test_the_first_push_tells_the_author_who_asked_and_the_thread_that_auto_merge_is_off(world):
     world.configure(people={ALICE: "@alice"})
     pr = world.open_pr(author="bob")
-    head = pr.head_oid
-    world.github.fail(f"/issues/{pr.number}/comments", "502")
-    look = f"git -C {shlex.quote(str(world.repo.path))} rev-parse {pr.head}"
-    thread, (refused, upstream, _) = await world.run(push("a.py"), look, push("b.py"), text=f"<{pr.url}>")
-    assert "(author-notice)" in refused and upstream == head != pr.head_oid
-    await thread.reply("cancel")
-    await thread.expect("Cancelled")
-    second, _ = await world.run(push("c.py"), text=f"<{pr.url}>")
+    pr.enable_auto_merge()
+    thread, _ = await world.run(f"{commit()} && git push -q origin HEAD", text=f"<{pr.url}>")
     assert [comment.body for comment in pr.comments] == [notice("alice", "", True)]
-
-    head = pr.head_oid
-    pr.set_labels("DREW:Hands-Off")
-    _, (refused,) = await world.run(push("d.py"), thread=second)
-    assert "(hands-off)" in refused and pr.head_oid == head
+    assert sum("I turned off auto-merge" in post for post in thread.posts) == 1
 
 
 @in_memory

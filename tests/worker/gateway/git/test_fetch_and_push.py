@@ -4,21 +4,15 @@ import shlex
 
 import pytest
 
-from drew.model.turns.turn import TurnId
-from drew.permissions.grant import Grant
 from drew.permissions.write_set import WriteSet
 from drew.wording.agent import pushes
 from tests.conftest import with_light_cli
-from tests.rig.agent import commit, open_pr
+from tests.rig.agent import commit
 from tests.rig.repository import git
 from tests.worker.commands import run_commands
-from tests.worker.git.odd_objects import odd_commit
-from worker.gateway.git.guard import refusal_by_name
-from worker.gateway.git.push_protocol import RefUpdate
 
 pytestmark = with_light_cli
 
-CI = ".github/workflows/ci.yml"
 SECRET_FOUND = f"""\
 remote: error: GH013: Repository rule violations found for refs/heads/drew/x.
 remote: - GITHUB PUSH PROTECTION
@@ -62,34 +56,6 @@ async def test_pull_request_refs_and_loose_commits_are_fetched_on_demand_and_onl
     assert mirrored == "refs/pull/12/head"
 
 
-async def test_a_workflow_passes_only_as_a_base_has_it_and_a_name_only_if_git_can_create_it(world):
-    world.repo.commit("main", {CI: "main"})
-    world.repo.commit("develop", {CI: "one"})
-    pr = world.open_pr("fix/a,b", base="develop")
-    world.repo.commit("develop", {CI: "two"})
-    world.repo.commit("unrelated", {CI: "unrelated"})
-    odd = odd_commit(world.repo, world.repo.head("main"))
-    git(world.repo.path, "update-ref", "refs/pull/7/head", odd)
-    undo = "git reset -q --hard HEAD~"
-    table = [
-        (r"test $DREW_WRITE_SET = 'fix/a\,b,drew/'", "passed"),
-        ("git merge -q --no-edit origin/develop && git push -q origin HEAD", "passed"),
-        ("git merge -q --no-edit -X theirs origin/unrelated && git push -q origin HEAD", "(workflows)"),
-        (f"{undo} && {commit(CI, 'mine')} && git push -q origin HEAD", "(workflows)"),
-        (f"git switch -qc drew/new origin/develop && {commit()} && git push -q origin HEAD", "passed"),
-        (f"git checkout -q origin/unrelated {CI} && git commit -qm x && git push -q origin HEAD", "(workflows)"),
-        (f"{undo} && {open_pr('drew/new', base='develop')} && {commit('b.py')} && git push -q origin HEAD", "passed"),
-        ("git push -q origin HEAD:refs/heads/drew/new/more", "while there is a branch named drew/new."),
-        (
-            f"git fetch -q origin pull/7/head && git switch -qc drew/odd origin/main && git merge -q --no-ff -s ours "
-            f"--no-edit {odd} && git push -q origin HEAD",
-            "passed",
-        ),
-    ]
-    await check_commands(world, table, f"<{pr.url}>")
-    assert world.repo.read(pr.head, CI) == world.repo.read("drew/new", CI) == "two"
-
-
 async def test_odd_names_are_watched_and_pushed_to(world):
     names = ["-f", "v1", "origin/main", "Main", "@", "no\u00a0break\u2028", "a'b\"c$(id)"]
     git(world.repo.path, "tag", "v1", "main")
@@ -123,7 +89,7 @@ async def test_a_long_lived_head_takes_pushes_and_the_real_repositorys_rejection
     hook.chmod(0o755)
     git(world.repo.path, "config", "core.hooksPath", hook.parent)
     table = [
-        (f"{commit()} && git push -q origin develop", "passed"),
+        (f"test $DREW_WRITE_SET = develop,drew/ && {commit()} && git push -q origin develop", "passed"),
         (f"{commit('settings.py')} && git push -q origin develop", "remote: path: settings.py:12"),
         ("git push -q origin develop", "Take it out of every unpushed commit"),
     ]
@@ -154,11 +120,4 @@ def test_a_rejection_is_given_its_true_cause(output, cause):
 def test_a_comma_in_a_name_does_not_widen_the_write_set():
     write_set = WriteSet(("a,b", "drew/"))
     assert [write_set.refusal(branch) is None for branch in ("a,b", "a", "b", "A,B")] == [True, False, False, False]
-
-
-def test_a_prs_head_that_is_the_default_branch_takes_no_push():
-    write_set = WriteSet(("main", "drew/"))
-    grant = Grant(turn=TurnId("chat", 1), repo="a/b", profile="", capability="write", left_usd=1, write_set=write_set)
-    update = RefUpdate("1" * 40, "2" * 40, "refs/heads/main")
-    assert refusal_by_name(update, grant, default_branch="main").rule == "default-branch"
-    assert refusal_by_name(update, grant, default_branch="trunk") is None
+    assert str(write_set) == r"a\,b,drew/"

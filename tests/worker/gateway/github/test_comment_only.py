@@ -1,7 +1,5 @@
 """What the GitHub door lets a comment turn do."""
 
-from msgspec.structs import replace
-
 from tests.conftest import in_memory
 from tests.worker.gateway.github.test_door import open_door
 from tests.worker.gateway.test_merge_by_proxy import SHOP, mutate
@@ -12,12 +10,8 @@ pytestmark = in_memory
 async def test_it_comments_reviews_and_replies_and_does_nothing_else(world):
     world.use_github_app()
     async with open_door(world) as turn:
-        pr, grant = turn.pr, replace(await turn.grant(""), capability="comment")
-
-        async def comment_grant(_):
-            return grant
-
-        turn.grant = comment_grant
+        pr = turn.pr
+        turn.change_grant(capability="comment")
         thread, pull = pr.inline("Why?"), f"{SHOP}/pulls/{pr.number}"
         for method, path, body in [
             ("PATCH", pull, {"title": "Mine"}),

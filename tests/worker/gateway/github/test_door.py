@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import re
 from types import SimpleNamespace
 
 import aiohttp
 import pytest
 from aiohttp import web
+from msgspec.structs import replace
 
 from drew.config.loading import load_config
 from drew.config.secrets import Secrets
@@ -26,6 +28,7 @@ from worker.network.http import open_session
 
 pytestmark = in_memory
 
+PASSES = None
 SHOP = 'repository(owner: "acme", name: "shop")'
 REVIEWERS = "reviewRequests(first: 9) { nodes { requestedReviewer { ... on User { login } ... on Team { slug } } } }"
 CHECKS = "statusCheckRollup { contexts(first: 9) { nodes { ... on CheckRun { name } } pageInfo { hasNextPage } } }"
@@ -38,9 +41,13 @@ class Door:
         self.pr = pr
         self.records = []
         self.opened_prs = ()
+        self._grant_changes = {}
+
+    def change_grant(self, **changes):
+        self._grant_changes |= changes
 
     async def grant(self, token_hash):
-        return Grant(
+        grant = Grant(
             turn=TurnId("chat", 1),
             repo="acme/shop",
             profile="review",
@@ -50,6 +57,7 @@ class Door:
             prs={self.pr.number: self.pr.head},
             opened_prs=self.opened_prs,
         )
+        return replace(grant, **self._grant_changes)
 
     async def record(self, turn, record):
         self.records.append(record)
@@ -63,6 +71,28 @@ class Door:
 
     async def about_pr(self, fields):
         return await self.graphql("{ %s { pullRequest(number: %d) { %s } } }" % (SHOP, self.pr.number, fields))
+
+    async def check_rules(self, table):
+        """Each row is a request, as its method, path and body, and the rule that refuses it, or `PASSES`."""
+        for request, rule in table:
+            reply = await self.call(*request)
+            if rule is PASSES:
+                assert reply.status < 300 and '"errors"' not in reply.text, (request, reply.text)
+            else:
+                assert rules_named(reply.text) == [rule], (request, reply.text)
+
+
+def rules_named(text):
+    return re.findall(r"DREW refused this \(([\w-]+)\)", text)
+
+
+def graphql_request(text, **variables):
+    return "POST", "/graphql", {"query": text, "variables": variables}
+
+
+def mutation(name, **given):
+    kind = f"{name[0].upper()}{name[1:]}Input"
+    return graphql_request(f"mutation($input: {kind}!) {{ {name}(input: $input) {{ clientMutationId }} }}", input=given)
 
 
 @pytest.fixture
@@ -262,6 +292,8 @@ async def test_a_file_comes_with_its_etag_and_no_token_and_a_raw_one_is_untouche
     assert (await door.call("GET", path, **{"If-None-Match": reply.headers["etag"]})).status == 304
     assert (await door.call("GET", path, Accept="application/vnd.github.raw+json")).text == fixture
     assert (await door.call("HEAD", "/repos/acme/shop")).status == 200
+    about = await door.call("GET", "/repos/acme/shop")
+    assert about.status == 200 and SIGNATURE not in about.text
 
 
 async def test_a_redirect_is_followed_only_inside_the_repository(world, door, vault, monkeypatch):

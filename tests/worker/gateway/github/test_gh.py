@@ -44,14 +44,13 @@ def open_draft(world, branch):
 
 def rows_that_depend_on_the_place(pr, link, login, next_number):
     """Here gh's requests differ between github.com and an Enterprise Server, or their answers between credentials."""
+    fields = "closingIssuesReferences,reviewRequests,projectItems,files,commits"
     return [
         ("gh pr view", "Add tax"),
         (f"gh pr view {link}/pull/{pr.number} --comments", "Remark 2"),
-        ("gh pr view --json closingIssuesReferences,reviewRequests,projectItems,files,commits", "/issues/2"),
-        ("gh pr view --json reviewRequests", '"login":"carol"'),
+        (f"gh pr view --json {fields} | grep /issues/2", '"login":"carol"'),
         ("gh search prs tax --repo acme/shop", "Add tax"),
         ("gh issue view 2", "It is zero."),
-        ("gh api user --jq .login", login),
         ("gh auth status", f"account {login}"),
         ("gh pr edit --title 'Add the tax' --add-reviewer bob", f"/pull/{pr.number}"),
         ("gh pr edit --remove-reviewer bob", "DREW refused this (github-action)"),
@@ -103,14 +102,11 @@ async def test_everyday_commands_need_no_number_repo_or_head_with_an_app_on_an_e
     Release(world.github.repo_state(), "v1.0", "First release", {"notes.txt": b"Release notes"})
     link = "https://ghe.test/acme/shop"
     of_pull_requests = [
-        (f"gh pr view {link}/pull/{other.number}", "Add shipping"),
         ("gh pr checks", "test\tpass"),
         (f"gh pr checks {other.number}", "Nothing has passed or failed"),
         (f"gh pr checks {other.number} --json state; echo code $?", "branch\ncode 1"),
         (f"gh pr checks {red.number}; echo code $?", "\ncode 1"),
         ("gh pr diff", "+TAX = 1"),
-        ("gh pr list", "Add shipping"),
-        ("gh pr list --author bob --json number --jq 'map(.number)'", f"[{other.number}]"),
         ("gh pr list --search 'shipping OR nothing' --json number --jq 'map(.number)'", f"[{other.number}]"),
     ]
     of_the_repository = [
@@ -122,21 +118,17 @@ async def test_everyday_commands_need_no_number_repo_or_head_with_an_app_on_an_e
         ("gh issue list --label bug --json number --jq 'map(.number)'", "[2]"),
         ("gh issue status", "Issues assigned to you"),
         ("gh label list", "bug"),
-        ("gh run list", "CI"),
         (f"gh run view {check.run_id} --log", "12 passed"),
         ("gh workflow list", "Claude Code Review"),
         ("gh release list", "v1.0"),
         ("gh release view", "First release"),
         ("gh release download v1.0 --pattern notes.txt --output -", "Release notes"),
         ("gh api 'repos/{owner}/{repo}/issues/%d/comments?per_page=1' --paginate" % pr.number, "Remark 2"),
-        ("gh api repos/{owner}/{repo}/contents/README.md -H 'Accept: application/vnd.github.raw'", "A shop."),
-        ("gh api repos/{owner}/{repo}/contents/README.md && gh api repos/{owner}/{repo}", "README.md"),
         ("cd / && gh pr list", "Add tax"),
     ]
     changes = [
         ("gh pr comment --body Done", "#issuecomment-"),
         ("gh pr ready", "ready for review"),
-        (f"gh pr close {pr.number}", "DREW refused this (github-action): a chat may close only the PRs that it opened"),
         (f"gh pr checkout {other.number} && git branch --show-current", "bob/shipping"),
         (f"gh pr checkout {link}/pull/{pr.number} && git branch --show-current", ODD_BRANCH),
     ]

@@ -84,8 +84,10 @@ async def test_the_rules_are_the_bases_for_the_changed_folders_and_a_change_to_t
     assert "Approve all" not in text and "Elsewhere" not in text
 
 
-async def test_a_huge_pr_comes_in_pages_that_lose_no_thread_and_name_what_is_left_out(door, world):
-    pr = world.open_pr("alice/big", {f"gen/file_{n}.py": "" for n in range(3005)}, body="語" * 60_000)
+async def test_a_huge_pr_comes_in_pages_that_lose_no_thread_and_name_what_is_left_out(door, world, monkeypatch):
+    monkeypatch.setattr("drew.dossier.text._MOST_FILES", 30)
+    monkeypatch.setattr("drew.dossier.text._FILES_BEFORE_THREADS", 10)
+    pr = world.open_pr("alice/big", {f"gen/file_{n}.py": "" for n in range(35)}, body="語" * 60_000)
     threads = [pr.inline("\\" * 900) for _ in range(55)]
     for number in range(14):
         threads[0].reply(f"Reply {number}.")
@@ -94,7 +96,7 @@ async def test_a_huge_pr_comes_in_pages_that_lose_no_thread_and_name_what_is_lef
         pages.append(await dossier(door, pr, len(pages) + 1))
     text = "\n".join(pages)
     assert re.findall(r"^Thread (\S+)", text, re.MULTILINE) == [thread.node_id for thread in threads]
-    assert text.count("added gen/") == 3000 and "5 more are left out" in text
+    assert text.count("added gen/") == 30 and "5 more are left out" in text
     assert "(4 comments left out" in text and "Reply 13." in text and "more characters) " in text
     assert "because it is too long" not in text
     assert (await call(door, "pr_dossier", pr=pr.number, page=99))[0]
