@@ -74,25 +74,24 @@ def fetch(host, port):
 
 @pytest.mark.usefixtures("curl")
 @with_light_cli
-async def test_a_turn_reaches_listed_hosts_and_a_refusal_names_the_host_and_the_key(world, port):
+async def test_a_refusal_names_the_host_and_the_key(world, port):
     world.configure_repo(egress=[f"localhost:{port}"])
-    thread, (unlisted, private) = await world.run(fetch("127.0.0.1", port), fetch("localhost", port))
+    _, (unlisted, private) = await world.run(fetch("127.0.0.1", port), fetch("localhost", port))
     assert f"127.0.0.1:{port} is not allowed" in unlisted and "`egress` of acme/shop" in unlisted
     assert "localhost is the private address" in private and "`profiles.review.egress`" in private
     assert "a package" not in unlisted + private
     assert world.turns[0].transcript.count('"subtype":"drew_refusal"') == 2
 
-    await world.restart(profiles={"review": {"egress": [f"127.0.0.1:{port}"]}})
-    _, [listed] = await world.run(fetch("localhost", port), thread=thread)
-    assert "a package" in listed
-
 
 @pytest.mark.usefixtures("curl")
 @with_light_cli
-async def test_setup_reaches_listed_hosts_and_runs_once_with_a_write_turns_time_limit(world, port):
+async def test_a_turn_and_its_setup_reach_listed_hosts_and_setup_runs_once_with_a_write_turns_time_limit(world, port):
     world.configure_repo(setup=f"{fetch('127.0.0.1', port)} >> ~/installed\necho ran $DREW_SETUP_TIMEOUT_S >> ~/runs")
+    world.configure_repo(egress=[f"localhost:{port}"])
     egress = {"review": {"egress": [f"127.0.0.1:{port}"]}}
     await world.start(chat_read_timeout_s=100, worker_timeout_s=900, profiles=egress)
     thread, _ = await world.run()
-    _, [runs, installed] = await world.run("cat ~/runs", "cat ~/installed", thread=thread)
-    assert re.fullmatch(r"ran 900(\.0)?", runs) and "a package" in installed
+    _, [runs, installed, listed] = await world.run(
+        "cat ~/runs", "cat ~/installed", fetch("localhost", port), thread=thread
+    )
+    assert re.fullmatch(r"ran 900(\.0)?", runs) and "a package" in installed and "a package" in listed
