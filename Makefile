@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORES := $$(getconf _NPROCESSORS_ONLN)
-IN_PARALLEL := --maxprocesses 4 --dist worksteal --numprocesses
+IN_PARALLEL := --numprocesses $$(getconf _NPROCESSORS_ONLN) --maxprocesses 4 --dist worksteal
 # Without its cache of bytecode, each of pytest's processes takes seconds longer to start.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -10,12 +9,11 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.test
 	@$(BIN)/python -u -m tests.demo
 
-# One process more than there are cores, because many tests wait for Docker, Temporal or a time limit.
 test: .venv/.test
-	$(BIN)/pytest $(IN_PARALLEL) $$(($(CORES) + 1))
+	$(BIN)/pytest $(IN_PARALLEL)
 
 test-fast: .venv/.test
-	$(BIN)/pytest $(IN_PARALLEL) $(CORES) -m 'not slow'
+	$(BIN)/pytest $(IN_PARALLEL) -m 'not slow'
 
 bench: .venv/.test
 	$(BIN)/python -m tests.bench

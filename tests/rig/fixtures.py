@@ -18,7 +18,7 @@ from engine.runtime import tasks
 from engine.slack.incoming import intake
 from engine.store import disk
 from tests.conftest import default_runner, is_ours, require, with_light_cli
-from tests.rig import folders, programs, waiting
+from tests.rig import folders, programs
 from tests.rig.connectors import running_tracker
 from tests.rig.fleet import Fleet
 from tests.rig.short_cuts import cut_short_to_github, cut_short_to_slack
@@ -30,8 +30,6 @@ from worker.turn.machine import Machine
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 programs.forget_machine_settings()
-# No test is timed, and looking often takes the processor from what is waited for.
-waiting.PAUSE_SHARE = 0.05
 # Turns run `python3`, and a version manager's shim of that name takes ten times as long to start.
 os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), *os.get_exec_path()))
 # A shell starts a background job with SIGINT ignored. Children inherit that, but they do not inherit a handler.

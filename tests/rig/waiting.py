@@ -2,9 +2,6 @@ import asyncio
 import inspect
 import time
 
-# The pause between two looks is this share of the wait so far, which is also the error of a time that is measured so.
-PAUSE_SHARE = 0.01
-
 
 async def until(look, what="the condition", timeout_s=90):
     """The first truthy value of `look()`. `what` may be a function, to describe the state at the failure."""
@@ -18,4 +15,4 @@ async def until(look, what="the condition", timeout_s=90):
         waited_s, look_s = now - began, now - looked_at
         assert waited_s < timeout_s, f"Timed out waiting for {what() if callable(what) else what}"
         # A long wait, or a look that costs much, looks less often, and leaves the CPU to what it waits for.
-        await asyncio.sleep(min(max(0.002, waited_s * PAUSE_SHARE, look_s * 5), 0.05))
+        await asyncio.sleep(min(max(0.002, waited_s / 100, look_s * 5), 0.05))

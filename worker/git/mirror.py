@@ -28,6 +28,7 @@ _HEAD_FRESH_S = 300
 # A turn stops waiting for a fetch that has been silent, or has gone on, for this long. The fetch itself goes on.
 _SILENCE_PATIENCE_S = 20
 _PATIENCE_S = 60
+_LOOK_EVERY_S = 1
 # A fetch that has been silent for this long is ended.
 _LONGEST_SILENCE_S = 300
 # git holds a lock for a moment only.
@@ -221,7 +222,7 @@ class Mirror:
     async def refresh_for(self, turn: TurnId) -> None:
         """Raises `Unavailable` if the host is silent or slow, so that the turn can say so and go on or give way."""
         refresh, asked_at = self._prefetches.pop(turn, None) or self._next_refresh(), time.monotonic()
-        while not (await asyncio.wait([refresh], timeout=1))[0]:
+        while not (await asyncio.wait([refresh], timeout=_LOOK_EVERY_S))[0]:
             if time.monotonic() - self._heard_at > _SILENCE_PATIENCE_S and not self._verifications:
                 raise Unavailable(f"Cannot reach the repository {self.repo.name}: its host does not answer.")
             # Before the first fetch has ended, no turn has anything to go on with.

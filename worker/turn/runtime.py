@@ -25,8 +25,9 @@ def stage_runtime(root: Path) -> Path:
     digest, contents = _contents()
     folder = root / "runtime" / digest
     if lacking := [name for name, content in contents.items() if _size(f"{folder}/{name}") != len(content)]:
+        for parent in {name.parent for name in lacking}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
         for name in lacking:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             # A turn that is starting may read it at this moment.
             draft = folder / f"{name}.draft"
             draft.write_bytes(contents[name])

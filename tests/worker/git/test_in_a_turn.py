@@ -47,6 +47,7 @@ async def test_damage_that_only_a_clone_can_notice_is_mended_within_the_turn(wor
 async def test_while_the_host_hangs_a_chat_with_a_checkout_goes_on_and_a_new_one_is_told(world, monkeypatch):
     old, _ = await world.run()
     monkeypatch.setattr(mirror, "_SILENCE_PATIENCE_S", 0)
+    monkeypatch.setattr(mirror, "_LOOK_EVERY_S", 0.05)
     is_back, upstream = asyncio.Event(), mirror.Mirror.upstream
 
     async def hang(*args, **options):

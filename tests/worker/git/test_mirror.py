@@ -151,6 +151,7 @@ async def test_turns_give_up_on_a_silent_host_together(hung_host, monkeypatch):
     mirror.prefetch_for(TurnId("first", 1))
     await until(lambda: connections)
     monkeypatch.setattr(mirror_module, "_SILENCE_PATIENCE_S", 0)
+    monkeypatch.setattr(mirror_module, "_LOOK_EVERY_S", 0.01)
     waits = (mirror.refresh_for(TurnId(chat, 1)) for chat in ("first", "second", "third"))
     errors = await asyncio.gather(*waits, return_exceptions=True)
     assert all(isinstance(error, Unavailable) and "does not answer" in str(error) for error in errors)
