@@ -92,13 +92,11 @@ def on_every_runner(test):
     return pytest.mark.contract(on_runners("process", "docker", "remote")(test))
 
 
-def on_local_and_remote(test):
-    """The part of the contract that the host carries out, and that is the same around any sandbox."""
-    return pytest.mark.contract(on_runners("process", "remote")(test))
-
-
 in_docker = on_runners("docker")
 on_process_runner = on_runners("process")
+# A remote runner's turns are child processes, so it shows the process sandbox as well as the link.
+on_remote_runner = on_runners("remote")
+in_docker_and_remote = on_runners("docker", "remote")
 remote_in_docker = pytest.mark.remote_in_docker
 # A mark, so that a module can have it and one of its tests can still name other runners.
 in_memory = pytest.mark.in_memory

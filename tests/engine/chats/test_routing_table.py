@@ -11,9 +11,9 @@ from engine.github import adapter
 from tests.conftest import (
     in_memory,
     on_process_runner,
+    on_remote_runner,
     with_light_cli,
 )
-from tests.engine.turns.short_cuts import on_remote_runner
 from tests.rig.agent import Push, commit, open_pr, push_new
 from tests.rig.repository import git
 from tests.standins.model import Fail, bash

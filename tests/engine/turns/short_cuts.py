@@ -4,13 +4,8 @@ import math
 from unittest import mock
 
 from drew.chats.upkeep import cleanup
-from tests.conftest import on_runners
 from tests.rig.waiting import until
 from worker.turn import local_runner
-
-# A remote runner's turns are child processes, so it shows the process sandbox as well as the link.
-on_remote_runner = on_runners("remote")
-in_docker_and_remote = on_runners("docker", "remote")
 
 
 def reap_at_once(monkeypatch):

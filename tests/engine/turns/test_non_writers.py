@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.conftest import in_memory, with_claude_code, with_light_cli
-from tests.engine.turns.short_cuts import evict, in_docker_and_remote, on_remote_runner, reap_at_once
+from tests.conftest import in_docker_and_remote, in_memory, on_remote_runner, with_claude_code, with_light_cli
+from tests.engine.turns.short_cuts import evict, reap_at_once
 from tests.rig.agent import commit
 from tests.rig.waiting import until
 from tests.standins.model import bash

@@ -8,8 +8,7 @@ import pytest
 
 from drew.control.protocol import Send
 from tests.bench.latency import unchanged_share
-from tests.conftest import in_memory, with_light_cli
-from tests.engine.turns.short_cuts import on_remote_runner
+from tests.conftest import in_memory, on_remote_runner, with_light_cli
 from tests.rig.agent import Push
 from tests.rig.waiting import until
 from tests.standins.model import TOO_LARGE, Fail, Say, Use, bash

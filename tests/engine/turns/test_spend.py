@@ -3,8 +3,7 @@ import json
 import pytest
 
 from drew.control.protocol import Pause, RaiseCap, Resume
-from tests.conftest import in_memory, on_process_runner, with_light_cli
-from tests.engine.turns.short_cuts import on_remote_runner
+from tests.conftest import in_memory, on_process_runner, on_remote_runner, with_light_cli
 from tests.rig import programs
 from tests.rig.waiting import until
 from tests.standins.model import Say, bash
