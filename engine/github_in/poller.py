@@ -1,7 +1,6 @@
 """Finds new requests in one repository. A webhook only makes that happen sooner."""
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from drew.model.front_ends.origin import GitHubPlace
 from drew.text import text_digest
 from engine.ports.clock import Clock
 from engine.ports.github_requests import GitHubRequests
+from engine.runtime.webhook_allowance import WebhookAllowance
 from engine.store.ledger import Ledger
 
 _COMMENT_LISTS: tuple[RequestSource, ...] = ("comment", "review_comment")
@@ -26,7 +26,6 @@ _FOLLOWED_A_TICK = 20
 # A second change in the same second leaves `updated_at` as it is, and GitHub's lists can trail by a moment.
 _SETTLES_IN_S = 5
 _MOST_WEBHOOK_READS = 20
-_WEBHOOK_WINDOW_S = 600
 
 
 @dataclass
@@ -55,20 +54,12 @@ class RepoPoller:
         # Where a list that was too long for one tick goes on.
         self._resume_at: dict[str, float] = {}
         self._writers: set[str] = set()
-        self._hurried_at: deque[float] = deque(maxlen=_MOST_WEBHOOK_READS)
+        self._allowance = WebhookAllowance(_MOST_WEBHOOK_READS)
         self.lacks_issues = False
 
     def may_hurry(self, login: str) -> bool:
         """Anyone can cause a webhook, so those of people not known to be writers get only so many readings."""
-        if login.lower() in self._writers:
-            return True
-        if (
-            len(self._hurried_at) == _MOST_WEBHOOK_READS
-            and abs(self._clock() - self._hurried_at[0]) < _WEBHOOK_WINDOW_S
-        ):
-            return False
-        self._hurried_at.append(self._clock())
-        return True
+        return login.lower() in self._writers or self._allowance.take(self._clock())
 
     async def begin(self) -> None:
         """At a first start, everything up to the engine's own start is history."""

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-from collections import deque
 
 from drew.config.schema import Config, Trigger
 from drew.errors import DrewError, Unavailable
@@ -18,13 +17,13 @@ from engine.ports.github_activity import GitHubActivity
 from engine.ports.github_requests import GitHubRequests
 from engine.runtime.health import Health
 from engine.runtime.lanes import Lanes, drop_step
+from engine.runtime.webhook_allowance import WebhookAllowance
 from engine.store.ledger import Ledger
 
 # If GitHub answers this soon after the start, all that it shows is older than the trigger.
 _PROMPT_S = 5
-# Anyone can open a pull request, so webhooks get only so many readings. The tick finds the rest.
+# For each trigger.
 _MOST_WEBHOOK_READS = 30
-_WEBHOOK_WINDOW_S = 600
 
 
 class TriggerPoller:
@@ -46,7 +45,7 @@ class TriggerPoller:
         self._triggers = {trigger.name: trigger for trigger in config.triggers if trigger.on != "slack_message"}
         self._locks = {name: asyncio.Lock() for name in self._triggers}
         self._hinted: set[str] = set()
-        self._hurried_at: dict[str, deque[float]] = {name: deque(maxlen=_MOST_WEBHOOK_READS) for name in self._triggers}
+        self._allowances = {name: WebhookAllowance(_MOST_WEBHOOK_READS) for name in self._triggers}
         self.lanes = Lanes("trigger webhook", ledger, lambda: sorted(self._hinted), self._follow_hint, drop_step)
 
     async def begin(self) -> None:
@@ -65,10 +64,8 @@ class TriggerPoller:
 
     def hint(self, hint: TriggerHint) -> None:
         for name, trigger in self._triggers.items():
-            hurried_at, now = self._hurried_at[name], self._clock()
-            is_spent = len(hurried_at) == _MOST_WEBHOOK_READS and abs(now - hurried_at[0]) < _WEBHOOK_WINDOW_S
-            if (trigger.repo.lower(), trigger.on) == (hint.repo, hint.on) and name not in self._hinted and not is_spent:
-                hurried_at.append(now)
+            is_meant = (trigger.repo.lower(), trigger.on) == (hint.repo, hint.on)
+            if is_meant and name not in self._hinted and self._allowances[name].take(self._clock()):
                 self._hinted.add(name)
                 self.lanes.wake()
 
