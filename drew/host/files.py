@@ -1,5 +1,6 @@
-"""Writes a file atomically and durably."""
+"""Writing and listing files where a crash or another task may interfere."""
 
+import glob
 import os
 import shutil
 from pathlib import Path
@@ -26,3 +27,12 @@ def write_whole(path: Path, data: bytes | bytearray | BinaryIO) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def still_there(folder: Path, pattern: str) -> list[Path]:
+    """What matches the pattern, for tidying up while others work. It passes over a folder that cannot be listed.
+
+    Before Python 3.13, `Path.glob` raises if a folder is deleted just as it gets there.
+    """
+    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    return [folder / name for name in names]

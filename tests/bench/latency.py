@@ -6,6 +6,7 @@ import re
 import time
 
 from drew.control.protocol import Tick
+from drew.host.files import still_there
 from tests.bench.bare_container import time_in_container
 from tests.bench.baselines import Bare
 from tests.bench.measure import REPEATS, SETTLE_S, Samples, new_world, row
@@ -19,12 +20,8 @@ async def quiet(world):
     """Until no turn has a container, and one that waits has had time to launch Claude Code."""
 
     def are_released():
-        try:
-            waiting = {path.parents[2].name for path in world.paths.root.glob("chats/*/live/*/in")}
-            begun = list(world.paths.root.glob("chats/*/live/*/in/message.md"))
-        except FileNotFoundError:
-            # A turn's folder is being deleted.
-            return False
+        waiting = {path.parents[2].name for path in still_there(world.paths.root, "chats/*/live/*/in")}
+        begun = still_there(world.paths.root, "chats/*/live/*/in/message.md")
         return not begun and set(world.containers.list().values()) == waiting
 
     await world.settle()

@@ -38,6 +38,10 @@ class FakeSandbox:
             self._running.remove(chat_id)
             self.log.append("remove")
 
+    async def sweep(self, is_wanted):
+        for chat_id in [name for name in self._running if not is_wanted(name)]:
+            await self.remove(chat_id)
+
 
 def runner_over(sandbox, config, folder, monkeypatch):
     monkeypatch.setattr(local_runner, "stage_runtime", lambda _: folder)

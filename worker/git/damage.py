@@ -5,6 +5,7 @@ import re
 import time
 from pathlib import Path
 
+from drew.host.files import still_there
 from worker.git.command import GitFailed, git
 
 _DAMAGE = re.compile(
@@ -40,7 +41,7 @@ async def is_damaged(mirror: Path) -> bool:
 
 
 def remove_locks(mirror: Path, older_than_s: float = 0) -> None:
-    for lock in (*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock"), *mirror.glob("packed-refs.new")):
+    for lock in (*mirror.glob("*.lock"), *still_there(mirror, "refs/**/*.lock"), *mirror.glob("packed-refs.new")):
         with contextlib.suppress(FileNotFoundError):
             if abs(time.time() - lock.stat().st_mtime) >= older_than_s:
                 lock.unlink()

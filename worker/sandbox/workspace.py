@@ -150,7 +150,10 @@ def read_untrusted(path: Path, limit_bytes: int) -> bytes | None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Deletes a folder that no turn is using, even with read-only folders in it, as package caches have."""
+    """Deletes a folder that no turn is using, even with read-only folders in it, as package caches have.
+
+    A sweep and a turn's release may delete the same files at once, so one that is gone already is no fault.
+    """
     if not folder.exists():
         return
     _make_writable(folder)
@@ -158,10 +161,15 @@ def remove_tree(folder: Path) -> None:
         for child in (Path(parent, name) for name in names):
             if not child.is_symlink():
                 _make_writable(child)
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, onerror=_raise_unless_gone)
+
+
+def _raise_unless_gone(_function: object, _path: str, raised: tuple[object, BaseException, object]) -> None:
+    if not isinstance(raised[1], FileNotFoundError):
+        raise raised[1]
 
 
 def _make_writable(folder: Path) -> None:
     # chmod fails on a shared folder that seems to be another user's, but that can often be emptied anyway.
-    with contextlib.suppress(PermissionError):
+    with contextlib.suppress(PermissionError, FileNotFoundError):
         folder.chmod(0o700)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from drew.claude.correction import Correction
 from drew.config.schema import Config, Repo
 from drew.errors import DrewError, Unavailable
+from drew.host.files import still_there
 from drew.host.paths import Paths, TurnFolder, socket_volume
 from drew.host.room import size_in_bytes
 from drew.model.activity import CleanupScope
@@ -290,9 +291,9 @@ class LocalRunner:
         )
         await self.setups.prune()
         # An engine that dies just after it has settled a turn does not release it.
-        for copy in await asyncio.to_thread(lambda: list(self._paths.root.glob("chats/*/live/*/copy"))):
+        for copy in await asyncio.to_thread(still_there, self._paths.root, "chats/*/live/*/copy"):
             if not is_wanted(copy.parents[2].name):
-                # The chat's next turn may be deleting it too.
+                # If this fails, the next sweep tries again.
                 with contextlib.suppress(OSError):
                     await asyncio.to_thread(remove_tree, copy)
 

@@ -1,6 +1,9 @@
 """The local runner's rules, over a sandbox that runs nothing."""
 
 import asyncio
+import os
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -65,3 +68,32 @@ async def test_a_container_whose_gateway_folder_is_deleted_is_removed_and_the_ca
     host.runner._gateway.times_folder_was_deleted += 1
     outcome = await following
     assert outcome.ending == "lost" and "something deleted" in outcome.detail and host.sandbox.log[-1] == "remove"
+
+
+def delete_as_it_is_listed(folder, monkeypatch):
+    """What another task does at the worst moment."""
+    scandir = os.scandir
+
+    def delete_and_list(path):
+        if not isinstance(path, int) and Path(path) == folder:
+            monkeypatch.setattr(os, "scandir", scandir)
+            shutil.rmtree(folder)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", delete_and_list)
+
+
+async def test_a_sweep_goes_on_when_a_turn_is_released_under_it(host, monkeypatch):
+    left_by_a_crash = Workspace(host.paths.chat("other")).copy(1).path
+    for folder in (host.workspace.out(1), left_by_a_crash):
+        folder.mkdir(parents=True)
+    delete_as_it_is_listed(host.workspace.live, monkeypatch)
+    await host.runner.sweep(lambda _: False)
+    assert not host.workspace.live.exists() and not left_by_a_crash.exists()
+
+
+async def test_a_release_goes_on_when_its_folder_is_deleted_under_it(host, monkeypatch):
+    host.workspace.copy(1).path.mkdir(parents=True)
+    delete_as_it_is_listed(host.workspace.live, monkeypatch)
+    await host.runner.release(host.spec.turn)
+    assert not host.workspace.live.exists()

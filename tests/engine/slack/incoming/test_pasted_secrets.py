@@ -16,6 +16,7 @@ async def test_a_pasted_secret_reaches_neither_the_model_nor_the_disk(world):
     thread = await world.thread(f"mine is {TOKEN}", BOB, files=[file])
     await thread.reply(f"why is {own} rejected?")
     await thread.expect_answer()
+    await world.settle()
     prompt = world.model.requests[-1].prompt
     assert "mine is [secret removed]" in prompt and "why is [secret removed] rejected?" in prompt
     kept = stored(world)

@@ -15,6 +15,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from pathlib import Path
 from typing import IO
 
+from drew.host.files import still_there
 from drew.host.room import free_on
 from drew.model.turns.turn import TurnId
 from drew.wording.agent import contents
@@ -84,14 +85,14 @@ def writing(target: Path) -> Iterator[IO[bytes]]:
 def prune(mirror: Mirror) -> None:
     """Drops the objects that were used longest ago, and the uploads of turns that a crash cut off."""
     files = []
-    for file in mirror.path.glob("lfs-cache/*"):
+    for file in still_there(mirror.path, "lfs-cache/*"):
         with contextlib.suppress(FileNotFoundError):
             files.append((file.stat().st_mtime, file.stat().st_size, file))
     total = 0
     for _, size, file in sorted(files, reverse=True):
         if (total := total + size) > CACHE_BYTES:
             file.unlink(missing_ok=True)
-    for folder in mirror.path.glob("lfs-uploads/*"):
+    for folder in still_there(mirror.path, "lfs-uploads/*"):
         with contextlib.suppress(FileNotFoundError):
             if time.time() - folder.stat().st_mtime > _ABANDONED_S:
                 shutil.rmtree(folder, ignore_errors=True)
