@@ -3,7 +3,7 @@
 import pytest
 
 # In the other gates, a container that waited would be launched after the last turn and only cost time.
-_GATES_WITH_WAITING_CONTAINERS = tuple(f"test_gate_{number:02}_" for number in (1, 2, 6, 8, 10, 19, 22))
+_GATES_WITH_WAITING_CONTAINERS = tuple(f"test_gate_{number:02}_" for number in (1, 2, 6, 8, 10, 17, 19))
 
 
 @pytest.fixture(autouse=True)

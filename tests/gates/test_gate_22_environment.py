@@ -58,8 +58,6 @@ async def test_the_agent_runs_database_tests_and_a_second_chat_installs_nothing(
         logins = {"NPM_CONFIG_REGISTRY": f"https://me:hunter2@{registry.host}/", "NPM_TOKEN": "hunter2"}
         configure(world, registry, files, **logins)
         world.configure_repo(services=[database])
-        # Neither chat has a second turn for a container to wait for.
-        world.configure(standby_turns=0)
         _, [first, seen, installation] = await world.run(
             f"{tests} --offline --silent; git status --short",
             "{ cat seen; env; } | grep -e ^NPM_CONFIG_REGISTRY -e hunter2",

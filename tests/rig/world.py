@@ -42,7 +42,7 @@ async def _end(process):
 class Turn:
     def __init__(self, folder):
         self.message = folder.message.read_text() if folder.message.exists() else ""
-        self.transcript = folder.transcript.read_text()
+        self.transcript = folder.transcript.read_text() if folder.transcript.exists() else ""
         self.record = read_record(folder)
 
 

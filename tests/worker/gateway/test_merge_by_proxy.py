@@ -150,3 +150,10 @@ async def test_a_turn_leaves_githubs_budget_to_the_watcher(world, turn):
     world.skip(3601)
     assert (await turn.call("GET", f"{SHOP}/pulls")).status == 200
     assert "data" in await turn.about_pr("title")
+
+
+def test_each_pull_request_whose_auto_merge_is_turned_off_gets_a_line_of_its_own():
+    run = Running(number=1, messages=(message(),), capability="write", session_id="s", resume=False, claimed_at=NOW)
+    stops = [AutoMergeStopping(AutoMerge(number, f"https://pr/{number}", "noon"), "off") for number in (1, 2)]
+    told = after(state(chat(activity=run)), *(GatewayRecorded(TurnId("A", 1), stop) for stop in stops))
+    assert sum("I turned off" in line for line in said(told.chats["A"])) == 2

@@ -92,7 +92,7 @@ async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_
     write = "mkdir -p d ~/d $CLAUDE_CONFIG_DIR/d && echo x >> d/f && echo x >> ~/d/f"
     work = f"{write} && git add d && git commit -qm work && touch loose && cat d/f ~/d/f | wc -l"
     thread = None
-    for turn, runner in enumerate(("process", "docker", "process"), start=1):
+    for turn, runner in enumerate(("docker", "process", "docker"), start=1):
         await world.restart(runner=runner)
         thread, [lines] = await world.run(work, thread=thread)
         assert lines == str(2 * turn)
@@ -103,14 +103,13 @@ async def test_a_chat_keeps_its_session_and_can_write_its_files_through_changes_
     shutil.rmtree(world.paths.chat(thread.chat.id))
 
 
-@pytest.mark.slow
-@in_memory
-async def test_a_turn_that_something_else_stops_names_docker_as_a_cause(world):
-    held = world.model.hold()
+@in_docker
+async def test_a_container_that_docker_stops_is_named_as_the_cause(world):
+    world.model.script(bash("sleep 100"))
     thread = await world.mention("what is this?")
-    await held.reached()
-    [turn] = world.memory_runner.turns.values()
-    turn.end("stopped")
+    await until(lambda: world.model.requests)
+    [container] = world.containers.list()
+    world.containers.client.api.kill(container, "SIGTERM")
     await thread.expect("as a restart of Docker does")
 
 

@@ -86,6 +86,7 @@ async def test_a_turn_that_fills_the_machines_disk_or_its_inodes_costs_no_other_
     assert "disk" not in await world.call(GetHealth())
 
 
+@in_docker
 async def test_with_no_engine_a_command_that_fills_the_disk_is_killed(small_disk, world):
     slow_writer = "import sys, time\nwhile True: sys.stdout.write('x' * 2**22); time.sleep(0.05)"
     flood = f'python3 -c "{slow_writer}" > dump.bin; echo $? > code.tmp; mv code.tmp code'

@@ -76,4 +76,5 @@ async def test_the_doctors_turn_fails_on_a_hook_that_blocks_it_and_names_one_tha
     report = await report_on_a_turn(world)
     [failure] = report.starting("FAIL")
     assert SETTINGS in failure and "blocked this message" in failure and "sign in" in failure
+    assert "[DREW]" not in failure
     assert len([note for note in report.starting("note") if "no-such-tool sync" in note and "cannot run" in note]) == 1
