@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Archive:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._folder = paths.root / "archive"
+        # `put` runs in a thread, and would undo a rename that came between its reading and writing of `branches`.
+        self._writing = threading.Lock()
 
     def ids(self) -> Iterable[str]:
         return (path.stem for path in self._folder.glob("chats/*.json"))
@@ -57,30 +60,32 @@ class Archive:
     def put(self, chats: Sequence[Chat]) -> None:
         for name in ("chats", "threads"):
             (self._folder / name).mkdir(parents=True, exist_ok=True)
-        branches = {repo: dict(owners) for repo, owners in self.branches.items()}
-        for chat in chats:
-            write_whole(self._folder / "chats" / f"{chat.id}.json", msgspec.json.encode(chat))
-            if isinstance(chat.origin, SlackThread):
-                write_whole(self._folder / "threads" / _name_of(chat.origin.id), chat.id.encode())
-            if isinstance(chat.origin, GitHubThread):
-                write_whole(self._pointer_of(chat.origin.place), chat.id.encode())
-            for work in chat.repos.values():
-                for branch in (*work.pushes, *(old.branch for old in work.ended)):
-                    branches.setdefault(work.key, {})[branch] = chat.id
-        self._keep_branches(branches)
+        with self._writing:
+            branches = {repo: dict(owners) for repo, owners in self.branches.items()}
+            for chat in chats:
+                write_whole(self._folder / "chats" / f"{chat.id}.json", msgspec.json.encode(chat))
+                if isinstance(chat.origin, SlackThread):
+                    write_whole(self._folder / "threads" / _name_of(chat.origin.id), chat.id.encode())
+                if isinstance(chat.origin, GitHubThread):
+                    write_whole(self._pointer_of(chat.origin.place), chat.id.encode())
+                for work in chat.repos.values():
+                    for branch in (*work.pushes, *(old.branch for old in work.ended)):
+                        branches.setdefault(work.key, {})[branch] = chat.id
+            self._keep_branches(branches)
 
     def rename_repo(self, old: str, new: str) -> None:
         """`old` is in lower case. A chat that cannot be read is reported when someone asks for it."""
-        for chat_id in list(self.ids()):
-            with contextlib.suppress(DrewError):
-                if old in (chat := self.chat(chat_id)).repos:
-                    chat = with_repo_renamed(chat, old, new)
-                    if isinstance(chat.origin, GitHubThread):
-                        write_whole(self._pointer_of(chat.origin.place), chat.id.encode())
-                    write_whole(self._folder / "chats" / f"{chat.id}.json", msgspec.json.encode(chat))
-        if old in self.branches:
-            others = {repo: owners for repo, owners in self.branches.items() if repo != old}
-            self._keep_branches(others | {new.lower(): self.branches[old] | others.get(new.lower(), {})})
+        with self._writing:
+            for chat_id in list(self.ids()):
+                with contextlib.suppress(DrewError):
+                    if old in (chat := self.chat(chat_id)).repos:
+                        chat = with_repo_renamed(chat, old, new)
+                        if isinstance(chat.origin, GitHubThread):
+                            write_whole(self._pointer_of(chat.origin.place), chat.id.encode())
+                        write_whole(self._folder / "chats" / f"{chat.id}.json", msgspec.json.encode(chat))
+            if old in self.branches:
+                others = {repo: owners for repo, owners in self.branches.items() if repo != old}
+                self._keep_branches(others | {new.lower(): self.branches[old] | others.get(new.lower(), {})})
 
     def _keep_branches(self, branches: Branches) -> None:
         if branches != self.branches:

@@ -112,9 +112,11 @@ class RunnerService:
                 has_discarded = True
                 self._discard_moved_chats(assignment)
             if assignment and draining and not assignment.chats and not self._jobs:
-                self._paths.drain_request.unlink()
-                log.info("drained")
-                return
+                # If the request is gone, the operator called the drain off during this beat.
+                with contextlib.suppress(FileNotFoundError):
+                    self._paths.drain_request.unlink()
+                    log.info("drained")
+                    return
             await asyncio.sleep(_BEAT_EVERY_S)
         await self._beat(False)
 

@@ -218,7 +218,9 @@ class Store:
         for kind in ("records", "toolchain-records", "builds", "spares", "toolchains", "work"):
             for path in set(self._folder.glob(f"{kind}/*")) - wanted:
                 trash.mkdir(exist_ok=True)
-                path.rename(trash / uuid.uuid4().hex)
+                # A set-up that has just ended deletes its own work folder meanwhile.
+                with contextlib.suppress(FileNotFoundError):
+                    path.rename(trash / uuid.uuid4().hex)
                 self._whole.discard(path)
         if trash.exists():
             await asyncio.to_thread(remove_tree, trash)

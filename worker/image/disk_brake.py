@@ -30,8 +30,10 @@ def _watch(checkout: Path, floor_bytes: int, blamed_bytes: int) -> None:
             if disk.f_bavail * disk.f_frsize >= floor_bytes:
                 continue
             for pid in _descendants(os.getpid()):
-                if _writes_large_file(pid, checkout.stat().st_dev, blamed_bytes):
-                    os.kill(pid, signal.SIGKILL)
+                # One that has just exited must not spare the others.
+                with contextlib.suppress(OSError):
+                    if _writes_large_file(pid, checkout.stat().st_dev, blamed_bytes):
+                        os.kill(pid, signal.SIGKILL)
 
 
 def _descendants(ancestor: int) -> "list[int]":
