@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -145,6 +146,8 @@ class DockerSandbox:
         hosts = Mount(launch.entrypoint.with_name("hosts"), "/etc/hosts")
         mounts = [*map(_docker_mount, (*launch.mounts, hosts)), tools_mount(image_tag())]
         env = {**user_env, **launch.env, **paths, "DREW_CLAUDE": f"{TOOLS}/bin/claude"}
+        if host.can_limit_cpu:
+            env["DREW_CORES"] = str(math.ceil(cpus_for_turn(host, launch.repo.cpus)))
         if own:
             env |= variables_with_tools({**own.variables, **env}, own.survey.git)
         in_memory = {"/tmp": _SCRATCH_SPACE}

@@ -47,7 +47,7 @@ async def test_a_container_has_no_secret_no_network_no_privilege_and_only_its_cp
     assert "Uid:\t0" not in status or docker_host(world.containers.client.info(), "1.41").is_rootless
     assert status.count("0000000000000000") == 2 and "NoNewPrivs:\t1" in status
     assert root.count("Read-only file system") == 4
-    assert quota.split()[0] == "75000"
+    assert quota.split()[0] == "75000" and "DREW_CORES=1" in environment.splitlines()
     assert all(request.headers["x-api-key"] == KEY for request in world.model.requests)
     check_that_no_secret_or_token_is_kept_or_logged(world, environment)
 

@@ -15,7 +15,6 @@ _SETTINGS = (
     "submodule.recurse=false",
     "fetch.recurseSubmodules=no",
     "fetch.fsckObjects=false",
-    "checkout.workers=0",
 )
 _DAMAGE = ("does not match index", "is corrupt", "too small", "inflate:")
 
@@ -30,7 +29,9 @@ class Git:
     def __init__(self, supervisor: Supervisor, folder: Path = Path()) -> None:
         self.folder = folder
         self._supervisor = supervisor
-        self._settings = [*_SETTINGS, *without_downloads()]
+        # With 0, git starts one for each core of the machine, and more than the turn may use only slow each other.
+        workers = os.environ.get("DREW_CORES", "0")
+        self._settings = [*_SETTINGS, f"checkout.workers={workers}", *without_downloads()]
         self.filter_failed = False
         # git can complain of a damaged pack, and still succeed.
         self.saw_damage = False

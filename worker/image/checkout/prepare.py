@@ -141,9 +141,11 @@ class Checkout:
             if not (is_new and self._target_branch == self._remote.default):
                 self._tree.point_head(self._remote.tips[self._target_branch], self._target_branch)
             self._note_followed()
-        if not Path(".git/index").exists():
-            self._tree.check_out_files()
-        if not is_inspected:
+        if self._tree.is_unwritten:
+            self._tree.write_new_clone(self._remote.tips[self._target_branch], self._target_branch)
+        elif not is_inspected:
+            if not Path(".git/index").exists():
+                self._tree.restore_index()
             self._tree.inspect()
         if operation := _operation_in_progress():
             position = f"A `git {operation}` is in progress, so it was not moved: finish or abort that first."

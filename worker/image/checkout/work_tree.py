@@ -53,12 +53,21 @@ class WorkTree:
         """Whether this is a new clone whose files have not all been checked out yet."""
         return self._notes.is_fresh and not Path(".git/index").exists()
 
-    def check_out_files(self) -> None:
-        """Writes the index and the files of a checkout that has no index."""
-        if self.is_unwritten:
-            self._git.run("read-tree", "--reset", "-u", "HEAD")
-            return
-        # The files that are here may be the agent's, so only the missing ones are written.
+    def write_new_clone(self, commit: str, branch: str) -> None:
+        """Writes the index and the files of an unwritten clone, whose HEAD is `branch` at `commit`."""
+        self._git.run("read-tree", "--reset", "-u", "HEAD")
+        self.branch, self.head = branch, commit
+        # `git status` reads every file that was written in the last second, which is slow in a large repository.
+        if self._may_differ_as_written():
+            self.inspect()
+
+    def _may_differ_as_written(self) -> bool:
+        """Attributes make git convert files, and where letter case is ignored, two names can be one file."""
+        ignores_case = Path(".GIT").exists()
+        return ignores_case or bool(self._git.run("ls-files", "--cached", "--ignored", "--exclude=.gitattributes"))
+
+    def restore_index(self) -> None:
+        """The files that are here may be the agent's, so only the missing ones are written."""
         self._git.run("read-tree", "HEAD")
         self._write(self._git.run_split("ls-files", "--deleted", "-z"))
 

@@ -101,17 +101,23 @@ def setup(monkeypatch):
     return lambda command: monkeypatch.setenv("DREW_SETUP", command)
 
 
-def test_a_turn_on_which_nothing_moved_runs_three_git_commands_or_one_after_a_wait(repo, setup, monkeypatch):
+@pytest.fixture
+def git_commands(monkeypatch):
+    commands, capture = [], Supervisor.capture
+    monkeypatch.setattr(Supervisor, "capture", lambda *args: commands.append(args[1]) or capture(*args))
+    return commands
+
+
+def test_a_turn_on_which_nothing_moved_runs_three_git_commands_or_one_after_a_wait(repo, setup, git_commands):
     setup("echo set up > cart.py")
     start_turn()
-    commands, capture = [], Supervisor.capture
-    monkeypatch.setattr(Supervisor, "capture", lambda *args: commands.append(args) or capture(*args))
+    git_commands.clear()
     assert AT_HEAD in start_turn()
-    assert len(commands) == 3
+    assert len(git_commands) == 3
     survey = survey_checkout(Supervisor())
-    commands.clear()
+    git_commands.clear()
     assert AT_HEAD in start_turn(survey=survey)
-    assert len(commands) == 1
+    assert len(git_commands) == 1
 
 
 @pytest.mark.parametrize(
@@ -411,6 +417,24 @@ def test_files_committed_against_their_attributes_are_clean_for_drew_and_for_the
 
     commit_raw(repo, {"mixed.bat": b"normalised\n"})
     assert MOVED in start_turn() and Path("mixed.bat").read_bytes() == b"normalised\r\n"
+
+
+@pytest.mark.parametrize("cause", [None, ".gitattributes", "docs/.gitattributes", "letter case"])
+def test_a_new_clone_is_read_again_only_if_a_file_may_differ_as_it_was_written(repo, git_commands, monkeypatch, cause):
+    if cause == "letter case":
+        exists = Path.exists
+        monkeypatch.setattr(Path, "exists", lambda path: exists(Path(".git") if path.name == ".GIT" else path))
+    elif cause:
+        commit_raw(repo, {cause: b"*.csv text\n"})
+    assert start_turn() == f"Checkout: branch main. {AT_HEAD}"
+    assert any("status" in command for command in git_commands) == bool(cause)
+
+
+def test_files_are_written_by_no_more_workers_than_the_turn_has_cores(repo, git_commands, monkeypatch):
+    monkeypatch.setenv("DREW_CORES", "3")
+    start_turn()
+    [writing] = [command for command in git_commands if "read-tree" in command]
+    assert "checkout.workers=3" in writing
 
 
 def test_new_attributes_apply_to_files_that_did_not_change(repo):
