@@ -133,6 +133,7 @@ class LocalRunner:
             write_message(spec, workspace)
             write_share(workspace, spec.turn.number, size_in_bytes(launch.repo.disk), spec.follows_overflow)
             await self._authority.record(spec.turn, TokenIssued(token_hash(token)))
+            self.standbys.note_launch(spec.turn)
             await self._sandbox.launch(launch)
         except DrewError as error:
             await self._gateway.finish(spec.turn)
@@ -238,6 +239,7 @@ class LocalRunner:
         await self._sandbox.remove(turn.chat)
 
     async def release(self, turn: TurnId) -> None:
+        self.standbys.note_release(turn)
         await self.standbys.dismiss(turn.chat)
         await self.services.end_turn(turn)
         await self._sandbox.remove(turn.chat)

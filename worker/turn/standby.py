@@ -40,6 +40,8 @@ _LIVENESS_EVERY_S = 0.1
 _GLANCE_EVERY_S = 0.5
 _PATIENCE_S = 10
 _PREFETCH_FRESH_S = 2
+# For about this long after its launch, a turn on a busy machine needs all of the processor that it can get.
+_TURN_STARTS_IN_S = 2
 _FAULTS = (DrewError, Unavailable, OSError)
 
 
@@ -82,6 +84,8 @@ class Standbys:
         self._held: dict[str, tuple[_Standby, asyncio.Task[None]]] = {}
         self._asked_for: Sequence[TurnSpec] = ()
         self._in_use: Counter[str] = Counter()
+        # By chat: when the sandbox of each turn that is not yet released was launched.
+        self._turn_launched_at: dict[str, float] = {}
 
     def _workspace(self, spec: TurnSpec) -> Workspace:
         return Workspace(self._paths.chat(spec.turn.chat))
@@ -114,6 +118,17 @@ class Standbys:
         finally:
             self._in_use -= Counter([chat_id])
 
+    def note_launch(self, turn: TurnId) -> None:
+        self._turn_launched_at[turn.chat] = time.monotonic()
+
+    def note_release(self, turn: TurnId) -> None:
+        self._turn_launched_at.pop(turn.chat, None)
+
+    async def _let_turns_start(self) -> None:
+        """People are waiting for those, and may never need this sandbox."""
+        while any(time.monotonic() - at < _TURN_STARTS_IN_S for at in self._turn_launched_at.values()):
+            await asyncio.sleep(_LIVENESS_EVERY_S)
+
     def prefetch(self, turn: TurnId) -> None:
         """For a turn that is about to start. No container's start would hide its fetch, but reading the thread can."""
         if standby := self._for(turn):
@@ -140,6 +155,7 @@ class Standbys:
     async def _hold(self, standby: _Standby, leaving: list[asyncio.Task[None]]) -> None:
         if leaving:
             await asyncio.wait(leaving)
+        await self._let_turns_start()
         turn, workspace = standby.spec.turn, self._workspace(standby.spec)
         # With `live` there, a turn is running or was not released.
         if workspace.live.exists() or not workspace.has_checkout():

@@ -7,9 +7,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from drew.config.schema import DEFAULT_PROFILE
 from drew.host.paths import Paths
+from drew.model.turns.turn import TurnId
 from drew.turns.standby import without_message
 from engine.setup.doctor.turn_checks import trial_spec
 from tests.rig.clouds import config_with
@@ -50,6 +52,22 @@ async def test_a_waiting_container_that_has_written_an_outcome_is_replaced_and_i
     outcome.write_text('{"ending": "timeout"}')
     assert await host.runner.start(host.spec) is None
     assert host.sandbox.log == ["launch sha256:old", "remove", "launch sha256:old"] and not outcome.exists()
+
+
+@pytest.mark.parametrize("then", ["is released", "has had its time"])
+async def test_no_container_is_launched_to_wait_while_another_chats_turn_is_starting(host, monkeypatch, then):
+    monkeypatch.setattr("worker.turn.standby._LIVENESS_EVERY_S", 0)
+    monkeypatch.setattr("worker.turn.standby._TURN_STARTS_IN_S", 3600)
+    other = replace(host.spec, turn=TurnId("OTHER", 1))
+    await host.runner.start(other)
+    await host.runner.stand_by([without_message(host.spec)])
+    await asyncio.sleep(0.05)
+    assert not host.workspace.live.exists()
+    if then == "is released":
+        await host.runner.release(other.turn)
+    else:
+        monkeypatch.setattr("worker.turn.standby._TURN_STARTS_IN_S", 0)
+    await until(lambda: host.sandbox.is_running(host.spec.turn.chat))
 
 
 async def test_a_waiting_container_that_has_died_is_replaced(host, monkeypatch):
