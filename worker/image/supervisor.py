@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from typing import IO
 
 LINGER_AFTER_RESULT_S = 3
@@ -66,9 +67,7 @@ class Supervisor:
     def run(self, *argv: str) -> "tuple[int, str]":
         """Returns the exit code, and stdout and stderr as one text."""
         with tempfile.TemporaryFile() as output:
-            child = subprocess.Popen(
-                argv, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT, start_new_session=True
-            )
+            child = _start(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             self.wait(child)
             return child.returncode, read_back(output)
 
@@ -84,10 +83,18 @@ class Supervisor:
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
             stdin.write(input_bytes)
             stdin.seek(0)
-            child = subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+            child = _start(argv, stdin=stdin, stdout=stdout, stderr=stderr)
             self.wait(child)
             stdout.seek(0)
             return child.returncode, stdout.read(), read_back(stderr)
+
+
+def _start(
+    argv: "Sequence[str]", stdin: "IO[bytes] | int", stdout: IO[bytes], stderr: IO[bytes]
+) -> "subprocess.Popen[bytes]":
+    # git's faults are known by their English words, and an image or a profile may choose another language.
+    env = {**os.environ, "LANGUAGE": "C"} if argv[0] == "git" else None
+    return subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, env=env, start_new_session=True)
 
 
 def excerpt(output: str, most_chars: int) -> str:

@@ -437,6 +437,15 @@ def test_files_are_written_by_no_more_workers_than_the_turn_has_cores(repo, git_
     assert "checkout.workers=3" in writing
 
 
+def test_git_speaks_english_to_drew_and_the_images_language_to_a_set_up(repo, setup, monkeypatch):
+    monkeypatch.setenv("LANGUAGE", "de")
+    setup("echo $LANGUAGE > spoken")
+    start_turn()
+    ask_git = ["git", "-c", "alias.language=!printenv LANGUAGE", "language"]
+    assert Supervisor().run(*ask_git) == (0, "C") and Supervisor().capture(ask_git, b"") == (0, b"C\n", "")
+    assert read("spoken") == "de\n"
+
+
 def test_new_attributes_apply_to_files_that_did_not_change(repo):
     start_turn()
     commit_raw(repo, {".gitattributes": b"*.md text eol=crlf\n"})
