@@ -220,6 +220,7 @@ async def test_the_doctor_shows_what_a_turn_finds_and_a_build_is_held_to_its_dis
     [of_submodule] = [line for line in found.splitlines() if "acme/priv" in line]
     assert "submodule lib" in of_submodule and "Add it to `repos`" in of_submodule
     assert "FAIL" not in found and "install.sh has run" in found and "/bin/uv (1.2.3)" in found
+    assert "It installed nothing." not in found
     world.configure_repo(disk="1m")
     found = await report()
     assert "FAIL  The set-up of acme/shop: it took more than 1m" in found and not world.model.requests
@@ -239,3 +240,10 @@ async def test_a_further_repository_has_its_own_environment_and_gets_it_again_af
     assert thread.chat.workspace.evicted and not thread.chat.workspace.saved_work
     _, [again] = await world.run(check, thread=thread)
     assert first == again == "own" and runs(tmp_path) == 1
+
+
+async def test_the_doctor_says_when_there_was_nothing_to_install(world, monkeypatch):
+    monkeypatch.setattr(environment_checks, "_PROBE", "true")
+    world.configure_repo(setup="auto")
+    await doctor_for_repo(findings := Report(), load_config(world.config_file), Secrets(), "shop")
+    assert "It installed nothing." in str(findings) and "FAIL" not in str(findings)

@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 
+from drew.errors import Unavailable
 from tests.conftest import with_light_cli
 from worker.git import mirror
 
@@ -66,3 +67,12 @@ async def test_while_the_host_hangs_a_chat_with_a_checkout_goes_on_and_a_new_one
     is_back.set()
     await world.advance(31)
     await new.expect_answer()
+
+
+async def test_an_outage_in_the_middle_of_a_clone_is_waited_out_and_not_taken_for_a_refusal(world, monkeypatch):
+    async def fail(*_):
+        raise Unavailable("The host does not answer.")
+
+    monkeypatch.setattr(mirror.Mirror, "fetch_objects", fail)
+    thread = await world.mention("what is this?")
+    await thread.expect("I can't reach the repository. I'll keep trying")
