@@ -15,6 +15,7 @@ from tests.rig import release
 from worker.image.build import has_image
 
 _SETTINGS = {"as_process": True, "chat_max_workspaces": 100}
+_BURSTS = 8
 
 
 @contextlib.asynccontextmanager
@@ -30,21 +31,26 @@ async def both_engines(old_drew, prepare=lambda world: None, cpus=None, **todays
         yield today, old
 
 
-async def compare_answers(measure, worlds, repeats, replies=False):
+def taking_turns(pair, round_number):
+    """Whichever goes second meets what the first has left, such as files that the disk is still writing."""
+    return reversed(pair) if round_number % 2 else pair
+
+
+async def compare_answers(measure, worlds, replies=False):
     """The first answer of each, which fills the mirror, is not timed."""
     threads = [await time_answer(world, Samples()) for world in worlds]
     times = Samples(), Samples()
-    for _ in range(repeats):
-        for world, thread, samples in zip(worlds, threads, times, strict=True):
+    for number in range(REPEATS):
+        for world, thread, samples in taking_turns(list(zip(worlds, threads, times, strict=True)), number):
             await time_answer(world, samples, thread if replies else None)
     compare(f"{measure}, against release 0.1.0", *times, limit=1)
 
 
 async def compare_bursts(old_drew):
     times = Samples(), Samples()
-    for _ in range(3):
+    for number in range(_BURSTS):
         async with both_engines(old_drew) as worlds:
-            for world, samples in zip(worlds, times, strict=True):
+            for world, samples in taking_turns(list(zip(worlds, times, strict=True)), number):
                 with samples.timing():
                     await answered_burst(world, 20, 5)
                 await quiet(world)
@@ -65,12 +71,12 @@ async def against_release():
             row("Against release 0.1.0", "not measured: its worker image is missing (see docs/performance.md)")
             return
         async with both_engines(old_drew) as worlds:
-            await compare_answers("A reply", worlds, REPEATS, replies=True)
+            await compare_answers("A reply", worlds, replies=True)
         async with both_engines(old_drew, standby_turns=0) as worlds:
-            await compare_answers("A reply with no container waiting", worlds, REPEATS, replies=True)
-            await compare_answers("A first mention", worlds, REPEATS)
+            await compare_answers("A reply with no container waiting", worlds, replies=True)
+            await compare_answers("A first mention", worlds)
         async with both_engines(old_drew, commit_many_files, standby_turns=0) as worlds:
-            await compare_answers("A first turn on 10,000 files", worlds, repeats=7)
+            await compare_answers("A first turn on 10,000 files", worlds)
         async with both_engines(old_drew, commit_many_files, cpus=os.cpu_count(), standby_turns=0) as worlds:
-            await compare_answers("The same with `cpus` set to every core", worlds, repeats=7)
+            await compare_answers("The same with `cpus` set to every core", worlds)
         await compare_bursts(old_drew)

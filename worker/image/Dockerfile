@@ -22,11 +22,12 @@ RUN micromamba create --yes --always-copy --prefix /opt/tools --channel conda-fo
     && rm -rf /opt/tools/conda-meta
 
 FROM ${BASE_IMAGE}
+# git would copy its sample hooks into every clone.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         ca-certificates curl g++ gcc git jq libc6-dev make patch pkg-config poppler-utils procps \
         python-is-python3 python3 python3-dev python3-pip python3-venv unzip xz-utils \
-    && rm -rf /var/lib/apt/lists/*
+    && rm -rf /var/lib/apt/lists/* /usr/share/git-core/templates/hooks/*.sample
 RUN pip install --no-cache-dir --no-deps --target /tmp/sdk claude-agent-sdk==0.2.205 \
     && install -D -m 755 /tmp/sdk/claude_agent_sdk/_bundled/claude /drew/tools/bin/claude \
     && rm -rf /tmp/sdk

@@ -44,6 +44,8 @@ class DockerApi:
         try:
             if not hasattr(self._thread, "client"):
                 self._thread.client = docker.from_env()
+                # Docker is on this machine, so no call need search the environment for a proxy or a login.
+                self._thread.client.api.trust_env = False
                 self._clients.append(self._thread.client)
             return work(self._thread.client.api)
         except APIError:
