@@ -78,8 +78,9 @@ def _reopen_runs(world):
     asked_on_github = {asked.tag for asked in world.requests.asked.values()}
     begun, whole = _runs_shown(world, "Start"), _runs_shown(world, "End") - _runs_with_unposted_questions(world)
     for run in witness.runs.values():
-        if not run.is_recorded_locally:
-            run.final_tags = [tag for tag in run.final_tags if tag in ended]
+        # Even in a local chat, a request from GitHub is owed its answer there.
+        recorded = set(run.tags) - asked_on_github if run.is_recorded_locally else set()
+        run.final_tags = [tag for tag in run.final_tags if tag in ended or tag in recorded]
         if run.name in begun:
             # The operator's message has no ts, so only the whole answer can show that it needs nothing more.
             has_a_place = {tag for tag in run.tags if witness.said[tag].ts or tag in asked_on_github}

@@ -57,7 +57,7 @@ class Run:
     # The tags of the messages that reached it while it ran, and of those that its result has shown.
     entered: list[str] = field(default_factory=list)
     reported: list[str] = field(default_factory=list)
-    # It has ended in a local chat, where its folder alone says that its messages are done.
+    # It has ended in a local chat, where its folder alone says that the operator's messages are done.
     is_recorded_locally: bool = False
     # If its container outlived a restore, the tag of each message up to then.
     said_before_restore: set = field(default_factory=set)
