@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from drew.chats.parsing.corrections import forbids_pushing, is_correction
+from drew.chats.parsing.corrections import calls_off_pushes, forbids_pushing, is_correction
 from drew.config.schema import Config
 from drew.model.access import Capability, allows, lowest
 from drew.model.activity import Running
@@ -34,6 +34,14 @@ def with_correction(state: State, chat: Chat, message: Message, config: Config) 
     message = replace(message, wants_no_push=forbids_pushing(message.text))
     chat = _entered(chat, message, interrupts=True)
     return _without_pushes(chat, message.id) if message.wants_no_push else chat
+
+
+def with_ban_kept(chat: Chat, text: str, position: int = 0) -> Chat:
+    """For a message that DREW has failed to take. A push cannot be taken back, so its "don't push" holds anyway."""
+    undone = (*(chat.run.messages if chat.run else ()), *chat.inbox)
+    if not calls_off_pushes(text) or all(one.was_written_after(position) for one in undone):
+        return chat
+    return _without_pushes(chat, message_id="")
 
 
 def after_admission(state: State, before: Chat, chat: Chat, message_id: str, config: Config) -> Chat:
@@ -118,11 +126,11 @@ def _entered(chat: Chat, message: Message, interrupts: bool = False, is_late: bo
 
 def _without_pushes(chat: Chat, message_id: str) -> Chat:
     """The message and those before it keep the limit, so that it holds if they get another turn."""
-    assert chat.run
 
     def limited(messages: Sequence[Message]) -> tuple[Message, ...]:
         return tuple(replace(one, wants_no_push=True) if one.may_write else one for one in messages)
 
     end = next((place for place, one in enumerate(chat.inbox, start=1) if one.id == message_id), len(chat.inbox))
-    chat = with_run(chat, messages=limited(chat.run.messages), capability=lowest(chat.run.capability, "comment"))
+    if chat.run:
+        chat = with_run(chat, messages=limited(chat.run.messages), capability=lowest(chat.run.capability, "comment"))
     return replace(chat, inbox=limited(chat.inbox[:end]) + chat.inbox[end:])

@@ -15,7 +15,6 @@ from drew.model.chat import Chat
 from drew.model.front_ends.github import GitHubRequest, WriteAccess
 from drew.model.front_ends.origin import GitHubPlace
 from drew.model.posts.chats import NotTaken
-from drew.model.posts.turns import ErrorText
 from drew.model.state import State
 
 
@@ -134,4 +133,4 @@ def apply_request_event(state: State, event: RequestEvent, config: Config, now: 
         case RequestWasTransferred():
             return inbox.reply_only(state, event.request, NotTaken("transferred"))
         case RequestFailed():
-            return inbox.reply_only(state, event.request, ErrorText(event.cause))
+            return inbox.with_failed(state, event.request, event.cause)

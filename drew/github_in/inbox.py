@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from drew.chats.admission import Arrival, admit, refusal_before_routing
 from drew.chats.commands import Command, run_command
+from drew.chats.steering import with_ban_kept
 from drew.config.schema import Config
 from drew.github_in.judging import command_in
 from drew.model.chat import Chat, with_watch
@@ -14,7 +15,7 @@ from drew.model.posts.access import NotServed
 from drew.model.posts.chats import AskedOnGitHub, NotTaken
 from drew.model.posts.commands import Help
 from drew.model.posts.post import Line, Post
-from drew.model.posts.turns import GitHubAway, WillRetry
+from drew.model.posts.turns import ErrorText, GitHubAway, WillRetry
 from drew.model.prs.pr_key import PrKey
 from drew.model.state import State
 from drew.permissions.in_force import suspension_of
@@ -72,6 +73,12 @@ def with_routed(state: State, request: GitHubRequest, arrival: Arrival, config: 
     # What it queued says how the request was understood.
     told = sent_to(admitted, len(chat.outbox.posts) if chat else 0, (request.place,))
     return without(state.with_chat(told), request)
+
+
+def with_failed(state: State, request: GitHubRequest, cause: str) -> State:
+    if chat := chat_for(state, request.place):
+        state = state.with_chat(with_ban_kept(chat, request.text))
+    return reply_only(state, request, ErrorText(cause))
 
 
 def with_visibility(chat: Chat, is_public: bool) -> Chat:

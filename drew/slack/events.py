@@ -16,7 +16,6 @@ from drew.model.front_ends.slack import SlackMessage
 from drew.model.outbox import with_post_changed
 from drew.model.posts.chats import NotTaken
 from drew.model.posts.post import Post
-from drew.model.posts.turns import ErrorText
 from drew.model.state import State
 from drew.model.turns.turn import TurnId
 from drew.permissions.reach import channel_ids
@@ -85,6 +84,8 @@ class MessageRouted(Struct, frozen=True):
 class RoutingFailed(Struct, frozen=True):
     message: SlackMessage
     cause: str
+    # False only if its author is known to be no writer.
+    may_be_writers: bool = True
 
 
 class StraysRemoved(Struct, frozen=True):
@@ -289,7 +290,7 @@ def _apply_to_message(state: State, event: _MessageEvent, config: Config, now: f
             work = work_for_reply(state, event.viewer, event.message.channel, config)
             return inbox.reply_only(state, event.message, work)
         case RoutingFailed():
-            return inbox.reply_only(state, event.message, ErrorText(event.cause))
+            return inbox.with_failed(state, event.message, event.cause, event.may_be_writers)
 
 
 def _apply_to_post(state: State, event: _PostEvent, now: float) -> State:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from drew.chats.admission import Arrival, admit, refusal_before_routing
 from drew.chats.commands import Command, parse_command, run_command
 from drew.chats.parsing.corrections import is_correction
+from drew.chats.steering import with_ban_kept
 from drew.config.schema import Config
 from drew.model.chat import Chat
 from drew.model.front_ends.origin import ThreadId
@@ -78,7 +79,11 @@ def is_exempt_from(refusal: NotTaken | None, state: State, message: SlackMessage
 def corrections_in(state: State) -> list[SlackMessage]:
     """Those that may be corrections of a running turn. Who DREW is need not be known for that."""
     for_turns = (one for one in state.inbox if (chat := chat_in(state, one.thread_id)) and chat.run)
-    return [one for one in for_turns if is_correction(to_plain(_MENTION.sub(" ", one.text)))]
+    return [one for one in for_turns if is_correction(_words_of(one))]
+
+
+def _words_of(message: SlackMessage) -> str:
+    return to_plain(_MENTION.sub(" ", message.text))
 
 
 def with_heard(state: State, message: SlackMessage, archived: Chat | None) -> State:
@@ -124,6 +129,12 @@ def with_routed(state: State, message: SlackMessage, arrival: Arrival, config: C
         return _hold(state, message, WillRetry(GitHubAway()))
     admitted = admit(state, chat_in(state, message.thread_id), arrival, config)
     return _taken_by(state, admitted, message) if isinstance(admitted, Chat) else reply_only(state, message, admitted)
+
+
+def with_failed(state: State, message: SlackMessage, cause: str, may_be_writers: bool) -> State:
+    if may_be_writers and (chat := chat_in(state, message.thread_id)):
+        state = state.with_chat(with_ban_kept(chat, _words_of(message), position_of(message.ts)))
+    return reply_only(state, message, ErrorText(cause))
 
 
 def _refused_by_config(state: State, message: SlackMessage, config: Config, now: float) -> State | None:
@@ -202,7 +213,7 @@ def _routine_command_in(
     state: State, message: SlackMessage, command: Command | None, config: Config
 ) -> RoutineCommand | None:
     chat, here = chat_in(state, message.thread_id), routines_in(state, config, message.channel)
-    return routine_command(to_plain(_MENTION.sub(" ", message.text)), command, here, chat.routine if chat else "")
+    return routine_command(_words_of(message), command, here, chat.routine if chat else "")
 
 
 def _take_routine_command(

@@ -236,7 +236,7 @@ class Intake:
         try:
             arrival = await self._reader.read(message, unlabelled, chat_in(state, heard.thread_id), new, repos)
         except DrewError as error:
-            self._ledger.apply(RoutingFailed(heard, str(error)))
+            self._ledger.apply(RoutingFailed(heard, str(error), message.may_write))
         else:
             names = tuple(file.name for file in left_out)
             self._ledger.apply(MessageRouted(heard, replace(arrival, files_left_out=names)))
