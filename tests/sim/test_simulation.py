@@ -32,6 +32,20 @@ def test_no_promise_is_broken(first):
     assert totals.recovered_crashes > PER_TEST and totals.struck.total() > 10 * PER_TEST, report(totals)
 
 
+# What each shows, for as long as the scripts are drawn as they are now.
+RARE_CASES = {
+    "a restore comes between a local chat's answer and its copy on GitHub": 799760319,
+    "a ban on pushes cannot be read again after a restore": 212566192,
+    "a restore comes between an answer in Slack and the question that ends it on GitHub": 589073544,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", RARE_CASES)
+def test_no_promise_is_broken_in_a_rare_case(case):
+    assert not run(RARE_CASES[case]).failure
+
+
 @pytest.mark.slow
 def test_a_seed_replays_exactly_in_another_process_with_another_order_of_sets():
     seeds = range(REPLAYED)

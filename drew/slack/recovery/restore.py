@@ -129,7 +129,10 @@ def _without_answered_run(chat: Chat, is_owed: Callable[[Message], bool], posted
     asked = [message for message in run.messages if message.ref]
     if any(map(is_owed, asked)) or (not asked and run.number > posted_turns):
         return chat
-    return stopping(chat, withdrawn=True)
+    # Only GitHub can tell whether those asked there have had their replies, and it is asked before their next turn.
+    from_github = tuple(message for message in run.messages if message.reply_to)
+    chat = stopping(chat, withdrawn=True)
+    return replace(chat, inbox=(*from_github, *chat.inbox))
 
 
 def _with_posts_still_owed(
